@@ -1,0 +1,1 @@
+"""wirelex: an intrusion detector that reads network flows as language."""

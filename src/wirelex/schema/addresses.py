@@ -1,0 +1,46 @@
+"""An address inside a frame is two UInt64 columns, `SIDE_hi` and `SIDE_lo`. IPv4 is mapped into `::ffff:0:0/96`."""
+
+from collections.abc import Iterable
+from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_network
+
+import polars as pl
+
+Address = IPv4Address | IPv6Address
+Network = IPv4Network | IPv6Network
+
+IPV4_PREFIX = 0xFFFF << 32
+_LOW_HALF = (1 << 64) - 1
+
+PRIVATE = tuple(
+    ip_network(network)
+    for network in (
+        *("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "127.0.0.0/8", "169.254.0.0/16"),
+        *("fc00::/7", "fe80::/10", "::1/128"),
+    )
+)
+# Multicast, broadcast and "no address yet": never one host.
+NOT_A_HOST = tuple(
+    ip_network(network) for network in ("224.0.0.0/4", "255.255.255.255/32", "0.0.0.0/32", "ff00::/8", "::/128")
+)
+
+
+def halves(address: Address) -> tuple[int, int]:
+    number = int(address) | (IPV4_PREFIX if address.version == 4 else 0)
+    return number >> 64, number & _LOW_HALF
+
+
+def from_halves(high: int, low: int) -> Address:
+    address = IPv6Address(high << 64 | low)
+    return address.ipv4_mapped or address
+
+
+def within(side: str, networks: Iterable[Network]) -> pl.Expr:
+    """Whether the address in `side` ("src" or "dst") lies in any of the networks."""
+    high, low = pl.col(f"{side}_hi"), pl.col(f"{side}_lo")
+    tests = [pl.lit(False)]
+    for network in networks:
+        first_high, first_low = (pl.lit(half, pl.UInt64) for half in halves(network.network_address))
+        last_high, last_low = (pl.lit(half, pl.UInt64) for half in halves(network.broadcast_address))
+        # A prefix ends in one half and leaves the rest free, so the halves can be tested apart.
+        tests.append(high.is_between(first_high, last_high) & low.is_between(first_low, last_low))
+    return pl.any_horizontal(tests)
