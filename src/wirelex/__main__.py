@@ -1,0 +1,3 @@
+from wirelex.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""One function a command. `import wirelex` re-exports each under the same name."""
