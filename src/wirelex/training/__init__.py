@@ -1,0 +1,1 @@
+"""Networks and estimators: the only importer of PyTorch and scikit-learn, with `study`."""
