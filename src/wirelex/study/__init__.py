@@ -1,0 +1,1 @@
+"""The comparison of methods: splits, metrics and the report."""

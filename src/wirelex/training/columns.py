@@ -1,0 +1,82 @@
+"""Which columns of a labelled table may be features. Identifiers, clock times and copies of the label may not."""
+
+import re
+from collections.abc import Iterable
+
+import polars as pl
+
+from wirelex.errors import UsageError
+from wirelex.schema.flows import COLUMNS, MEASURES
+from wirelex.schema.labels import key
+
+FLOW_FEATURES = ("dst_port", "protocol", *(column.name for column in MEASURES), "state", "continued")
+
+_IDENTIFIER = "an identifier"
+_CLOCK = "a clock time"
+_LABEL = "gives the label away"
+_SIDE = "(src|source|dst|dest|destination|orig|resp|client|server|s|d)"
+_BY_NAME = (
+    (rf"(flow|row|record|session|conn|pkseq)?(id|uid|uuid|index)|unnamed\d*|(ipv[46]|id)?{_SIDE}(ip|addr|address|mac|h)"
+     r"(addr|address)?|ip|mac|[sd]tcpb", _IDENTIFIER),
+    (r"(l4|tcp|udp)?(src|source|client|s)port|idorigp", "the source port, which is the sender's counter"),
+    (r"ts|[sl]time|timestamp|date|datetime|(start|end|first|last)(time|seen)|frametime(epoch)?", _CLOCK),
+    (r"(detailed|sub|binary)?label|isattack|attack(cat|category|type|name)?|difficulty|attemptedcategory", _LABEL),
+)  # fmt: skip
+_ADDRESS = r"^(\d{1,3}(\.\d{1,3}){3}|[0-9A-Fa-f]{0,4}(:[0-9A-Fa-f]{0,4}){2,7})$"
+_DATE = r"^\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([ T]|$)"
+_ENOUGH_TO_JUDGE = 50
+
+
+def barred_by_name(name: str) -> str | None:
+    """Why a column of a table that we do not know is no feature, if its name says so."""
+    return next((reason for pattern, reason in _BY_NAME if re.fullmatch(pattern, key(name))), None)
+
+
+def barred_by_content(column: pl.Series, is_attack: pl.Series) -> str | None:
+    """Why it is no feature, if its values say so. The rows are in the file's order."""
+    values = column.drop_nulls()
+    if column.dtype.is_temporal():
+        return _CLOCK
+    if len(values) >= _ENOUGH_TO_JUDGE and (reason := _identifies(values)):
+        return reason
+    of_normal = column.filter(~is_attack).unique()
+    if len(of_normal) == 1 and not column.filter(is_attack).eq_missing(of_normal[0]).any():
+        return _LABEL
+    return None
+
+
+def _identifies(values: pl.Series) -> str | None:
+    if values.dtype.is_numeric():
+        if _share(values.diff().drop_nulls() == 1) > 0.9:
+            return _IDENTIFIER
+        # Seconds to nanoseconds since 1970, all within a few years of one another.
+        low, high = values.min(), values.max()
+        assert isinstance(low, int | float) and isinstance(high, int | float)
+        dated = any(9e8 * unit < low < high < min(low + 3e8 * unit, 4e9 * unit) for unit in (1, 1e3, 1e6, 1e9))
+        return _CLOCK if dated else None
+    text = values.cast(pl.String)
+    if _share(text.str.contains(_DATE)) > 0.5:
+        return _CLOCK
+    if _share(text.str.contains(_ADDRESS)) > 0.5 or text.n_unique() > len(text) / 2:
+        return _IDENTIFIER
+    return None
+
+
+def _share(flags: pl.Series) -> float:
+    return flags.sum() / len(flags)
+
+
+def lean(features: pl.DataFrame) -> pl.DataFrame:
+    """Wide numbers as Float32, which halves the memory of a large table."""
+    return features.cast({pl.Int64: pl.Float32, pl.UInt64: pl.Float32, pl.Float64: pl.Float32})
+
+
+def named(wanted: Iterable[str], present: Iterable[str]) -> list[str]:
+    """The columns that `--drop` names, in our spelling or CICFlowMeter's."""
+    present = list(present)
+    spellings = {key(name): column.name for column in COLUMNS.values() for name in (column.name, *column.cic_names)}
+    spellings |= {key(name): name for name in present}
+    for name in wanted:
+        if key(name) not in spellings:
+            raise UsageError(f"--drop {name}: there is no such column. The columns are: {', '.join(present)}.")
+    return [spellings[key(name)] for name in wanted]
