@@ -59,6 +59,11 @@ class Examples:
         return replace(self, features=self.features[rows], about=self.about[rows])
 
     @property
+    def rows(self) -> pl.DataFrame:
+        """What a model scores: the features, and the dialect that picks its calibration."""
+        return self.features.with_columns(self.about["dialect"])
+
+    @property
     def classes(self) -> list[str]:
         """The normal class, then the attacks by name."""
         return [self.normal, *sorted(set(self.about["class"].unique()) - {self.normal})]
