@@ -1,0 +1,65 @@
+"""Text in blocks of whole lines, and the account of the lines that could not be read."""
+
+import codecs
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from wirelex.errors import InputError
+from wirelex.schema.ledger import InputRecord
+from wirelex.schema.source import Source
+
+BLOCK_BYTES = 8 << 20
+MAX_LINE_BYTES = 1 << 20
+UNREADABLE = "unreadable"
+_SHOWN = 80
+
+
+def line_blocks(source: Source) -> Iterator[bytes]:
+    """The source's text without its byte order mark. Each block ends with a line end."""
+    with source.open() as stream:
+        rest = stream.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8)
+        size = len(source.head) + 1  # a small file should not cost a large buffer
+        while piece := stream.read(size):
+            if len(piece) == size < BLOCK_BYTES:
+                rest, size = rest + piece, BLOCK_BYTES
+                continue
+            # A last carriage return may be half of a line end, so it waits for the next block.
+            end = piece.rfind(b"\n") + 1 or piece.rfind(b"\r", 0, -1) + 1
+            if end:
+                yield rest + memoryview(piece)[:end]
+            rest = piece[end:] if end else rest + piece
+            if len(rest) > MAX_LINE_BYTES:
+                raise InputError(f"has a line of over {MAX_LINE_BYTES >> 20} MiB, which is past the limit.")
+        if rest:
+            yield rest if rest.endswith(b"\n") else rest + b"\n"
+
+
+def head_lines(head: bytes) -> list[str]:
+    """The lines of a source's first bytes; the last may be cut short."""
+    return [line.decode(errors="replace") for line in head.removeprefix(codecs.BOM_UTF8).splitlines()]
+
+
+class Fault(NamedTuple):
+    """Some lines that cannot be read, and the first of them."""
+
+    first_line: int
+    lines: int
+    text: str
+    why: str
+
+
+def note_unreadable(record: InputRecord, fault: Fault) -> None:
+    """Count the lines as skipped, and show the file's first. The caller counts them in `record.read`."""
+    if not record.skipped[UNREADABLE]:
+        shown = shortened(fault.text)
+        record.warnings.append(f"line {fault.first_line} is the first that cannot be read ({fault.why}): {shown}")
+    record.skipped[UNREADABLE] += fault.lines
+
+
+def warn_once(record: InputRecord, subject: str, detail: str) -> None:
+    if not any(warning.startswith(subject) for warning in record.warnings):
+        record.warnings.append(f"{subject}: {detail}")
+
+
+def shortened(text: str) -> str:
+    return repr(text if len(text) <= _SHOWN else text[:_SHOWN] + "…")

@@ -1,0 +1,117 @@
+"""All inputs as one stream of batches in order of time: what `detect` and `flows` read."""
+
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+
+import polars as pl
+
+from wirelex.readers.captures import CAPTURE
+from wirelex.readers.format import Request
+from wirelex.readers.interleave import interleave
+from wirelex.readers.overlap import RANK, rank_of
+from wirelex.readers.recognise import Recognised, recognised
+from wirelex.readers.sorting import Sorter
+from wirelex.readers.sources import Input, Inputs
+from wirelex.schema.batch import CORE, NAME, Batch
+from wirelex.schema.ledger import Ledger
+from wirelex.schema.selection import Selection
+
+__all__ = ["Input", "Inputs", "read_traffic"]
+
+BATCH_SIZE = 1 << 16
+NOT_SELECTED = "outside --since, --until or --host"
+
+
+def read_traffic(
+    inputs: Inputs,
+    ledger: Ledger,
+    *,
+    selection: Selection = Selection(),  # noqa: B008 (it is frozen)
+    for_detection: bool = True,
+    columns: Collection[str] | None = None,
+    hashes: bool = False,
+    batch_size: int | None = None,
+) -> Iterator[Batch]:
+    """Fills the ledger as it goes; an input that fails is recorded there, and the others go on.
+
+    Without `for_detection`, only `Batch.flows` is filled. `columns` names those wanted beyond CORE; None wants all.
+    """
+    first_record = len(ledger.inputs)
+    with recognised(inputs, ledger, traffic=True, hashes=hashes) as sources, ExitStack() as stack:
+        # The names decide ties in time, so that the order of the arguments does not.
+        ledger.inputs[first_record:] = sorted(ledger.inputs[first_record:], key=lambda record: record.name)
+        sources.sort(key=lambda each: each.source.record.name)
+        captures = [each for each in sources if each.format is CAPTURE]
+        logs = [each for each in sources if each.format is not CAPTURE]
+        flows, names = (Sorter(pl.Schema({**schema, RANK: pl.UInt8}), stack) for schema in (CORE, NAME))
+        ranks = _sort_logs(logs, flows, names, Request(columns, names=for_detection), selection, ledger)
+        # Interleaving goes by the openings, so the meter must give them.
+        batches = _metered(captures, ledger, selection, for_detection or bool(ranks), columns, batch_size)
+        if ranks:
+            overlapping = len(ranks) + bool(captures) > 1
+            batches = interleave(
+                batches, flows, names, ledger, batch_size=batch_size or BATCH_SIZE, overlapping=overlapping
+            )
+        for batch in batches:
+            _count(batch if for_detection else Batch(flows=batch.flows), ledger)
+            if for_detection:
+                yield batch
+            elif batch.flows.height:
+                yield Batch(flows=batch.flows)
+
+
+def _sort_logs(
+    logs: list[Recognised], flows: Sorter, names: Sorter, request: Request, selection: Selection, ledger: Ledger
+) -> set[int]:
+    """Read every log and table into the sorters. Returns the ranks of the tools that wrote them."""
+    ranks = set()
+    for log in logs:
+        for kind, frame in log.parts(request):
+            if kind == "names" and not request.names:
+                continue
+            rank = rank_of(log.source.record.dialect)
+            ranks.add(rank)
+            if kind == "flows" and request.columns is not None:
+                frame = frame.select(name for name in frame.columns if name in CORE or name in request.columns)
+            kept = _selected(frame, selection, ledger if kind == "flows" else None)
+            (flows if kind == "flows" else names).add(kept.with_columns(pl.lit(rank, pl.UInt8).alias(RANK)))
+    return ranks
+
+
+def _metered(
+    captures: list[Recognised],
+    ledger: Ledger,
+    selection: Selection,
+    for_detection: bool,
+    columns: Collection[str] | None,
+    batch_size: int | None,
+) -> Iterator[Batch]:
+    if not captures:
+        return
+    from wirelex.capture.stream import meter_captures  # Numba is slow to import
+
+    size = {"batch_size": batch_size} if batch_size else {}
+    sources = [capture.source for capture in captures]
+    for batch in meter_captures(sources, ledger, for_detection=for_detection, columns=columns, **size):
+        if selection:
+            others = {name: _selected(getattr(batch, name), selection) for name in ("openings", "names", "claims")}
+            batch = replace(batch, flows=_selected(batch.flows, selection, ledger), **others)
+        yield batch
+
+
+def _selected(rows: pl.DataFrame, selection: Selection, ledger: Ledger | None = None) -> pl.DataFrame:
+    kept = rows.filter(selection.keeps()) if selection else rows
+    if ledger and kept.height < rows.height:
+        ledger.left_out[NOT_SELECTED] += rows.height - kept.height
+    return kept
+
+
+def _count(batch: Batch, ledger: Ledger) -> None:
+    ledger.flows += batch.flows.height
+    ledger.names += batch.names.height
+    starts, ends = (batch.flows["start"], batch.names["start"]), batch.flows["end"]
+    firsts = [ledger.first_time, *(times.min() for times in starts)]
+    lasts = [ledger.last_time, *(times.max() for times in (*starts, ends))]
+    ledger.first_time = min((time for time in firsts if isinstance(time, int)), default=None)
+    ledger.last_time = max((time for time in lasts if isinstance(time, int)), default=None)
