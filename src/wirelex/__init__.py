@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from wirelex.api.train import train
     from wirelex.outputs.jsonl import to_jsonl
     from wirelex.outputs.report import to_html
-    from wirelex.outputs.table import to_table
+    from wirelex.outputs.terminal import to_table
 
 __version__ = "0.1.0"
 __all__ = [
@@ -38,7 +38,7 @@ __all__ = [
     "train",
 ]
 
-_WRITERS = {"to_html": "outputs.report", "to_jsonl": "outputs.jsonl", "to_table": "outputs.table"}
+_WRITERS = {"to_html": "outputs.report", "to_jsonl": "outputs.jsonl", "to_table": "outputs.terminal"}
 
 if not TYPE_CHECKING:  # a type checker would take any misspelt name for one of these
 

@@ -8,7 +8,7 @@ import typer
 Inputs = Annotated[
     list[str],
     typer.Argument(
-        metavar="INPUT...",
+        metavar="INPUT",
         help="Captures, logs or flow tables; folders or archives of them; - for standard input.",
     ),
 ]
@@ -36,4 +36,8 @@ Until = Annotated[str | None, typer.Option(metavar="TIME", help="Only traffic be
 Hosts = Annotated[
     list[str] | None,
     typer.Option("--host", metavar="ADDRESS", help="Only traffic of this address or network; may be repeated."),
+]
+Disable = Annotated[
+    list[str] | None,
+    typer.Option(metavar="DETECTOR", help="Switch a detector off, such as scan or model; may be repeated."),
 ]

@@ -18,17 +18,7 @@ from wirelex.schema.ledger import Ledger
 
 FAILED, WRONG_USAGE, INCIDENT_REACHED = 1, 2, 3
 
-_TRAIN_EXTRA = {
-    "imblearn",
-    "lightgbm",
-    "matplotlib",
-    "onnx",
-    "onnxscript",
-    "skl2onnx",
-    "sklearn",
-    "torch",
-    "transformers",
-}
+_TRAIN_EXTRA = {"lightgbm", "matplotlib", "onnx", "onnxscript", "psutil", "sklearn", "torch", "transformers"}
 
 
 def show(text: str) -> None:
@@ -87,7 +77,7 @@ def _cause(error: BaseException) -> str:
         case WirelexError():
             return str(error)
         case ModuleNotFoundError(name=str(name)) if name.partition(".")[0] in _TRAIN_EXTRA:
-            return "this needs the training libraries. Install them with: pip install 'wirelex[train]'"
+            return 'this needs the training libraries. In a clone of wirelex, run: pip install ".[train]"'
         case OSError(filename=str(name), strerror=str(cause)):
             return f"{name}: {cause}."
         case MemoryError():

@@ -10,6 +10,11 @@ _MOST_LINES = 5
 _MOST_FAILURES = 20
 
 
+def nothing_read(ledger: Ledger) -> bool:
+    """Whether the run failed before its first packet or row."""
+    return bool(ledger.failed) and not any(record.read for record in ledger.inputs)
+
+
 def amount_read(ledger: Ledger) -> str:
     """Such as "1,200 packets and 30 rows from 2 files"."""
     records = _opened(ledger)

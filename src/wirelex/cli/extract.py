@@ -1,0 +1,50 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import wirelex
+from wirelex.cli import options
+from wirelex.cli.process import finish, say
+from wirelex.schema.ledger import Ledger
+
+
+def extract(
+    inputs: options.Inputs,
+    incident: Annotated[str, typer.Option(metavar="ID", help="The id that detect gave the incident.")],
+    output: Annotated[
+        Path,
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            readable=False,
+            help="Packets go to .pcap or .pcapng, rows to .parquet, .csv or .jsonl.",
+        ),
+    ],
+    model: options.Model = None,
+    config: options.Config = None,
+    home: options.Home = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    hosts: options.Hosts = None,
+) -> None:
+    """Write one incident's packets or rows.
+
+    The incident is found anew, so give the inputs and settings that detect was given.
+    """
+    ledger = Ledger()
+    written = wirelex.extract(
+        inputs,
+        output,
+        incident=incident,
+        model=model,
+        config=config,
+        home=home or (),
+        since=since,
+        until=until,
+        hosts=hosts or (),
+        ledger=ledger,
+    )
+    say(f"Wrote {written:,} to {output}.")
+    finish(ledger)

@@ -1,0 +1,30 @@
+from typing import Annotated, Literal
+
+import typer
+
+import wirelex
+from wirelex.cli import options
+from wirelex.cli.process import finish, say
+from wirelex.outputs.text import counted
+from wirelex.schema.ledger import Ledger
+
+
+def flows(
+    inputs: options.Inputs,
+    output: options.OutputTable,
+    columns: Annotated[
+        Literal["cicflowmeter", "words"] | None,
+        typer.Option(case_sensitive=False, help="Write CICFlowMeter's header, or the sentences that the model reads."),
+    ] = None,
+    model: options.Model = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    hosts: options.Hosts = None,
+) -> None:
+    """Write the flows of captures or logs as a table."""
+    ledger = Ledger()
+    written = wirelex.flows(
+        inputs, output, columns=columns, model=model, since=since, until=until, hosts=hosts or (), ledger=ledger
+    )
+    say(f"Wrote {counted(written, 'flows')} to {output}.")
+    finish(ledger)
