@@ -1,7 +1,9 @@
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 
+import synth
 from wirelex.cli import main
 
 
@@ -23,3 +25,12 @@ def run(capsys):
         return result
 
     return run
+
+
+@pytest.fixture
+def scan(tmp_path, monkeypatch):
+    """scan.pcap in the working folder: an outsider probes 300 ports of one server."""
+    monkeypatch.chdir(tmp_path)
+    traffic = synth.Traffic()
+    synth.port_scan(traffic, "203.0.113.5", synth.WEB_SERVER, count=300)
+    return synth.write_pcap(traffic, Path("scan.pcap"))

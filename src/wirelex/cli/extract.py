@@ -5,7 +5,7 @@ import typer
 
 import wirelex
 from wirelex.cli import options
-from wirelex.cli.process import finish, say
+from wirelex.cli.process import finish_writing
 from wirelex.schema.ledger import Ledger
 
 
@@ -46,5 +46,4 @@ def extract(
         hosts=hosts or (),
         ledger=ledger,
     )
-    say(f"Wrote {written:,} to {output}.")
-    finish(ledger)
+    finish_writing(written, "packets" if output.suffix.lower().startswith(".pcap") else "rows", output, ledger)

@@ -4,8 +4,7 @@ import typer
 
 import wirelex
 from wirelex.cli import options
-from wirelex.cli.process import finish, say
-from wirelex.outputs.text import counted
+from wirelex.cli.process import finish_writing
 from wirelex.schema.ledger import Ledger
 
 
@@ -26,5 +25,4 @@ def flows(
     written = wirelex.flows(
         inputs, output, columns=columns, model=model, since=since, until=until, hosts=hosts or (), ledger=ledger
     )
-    say(f"Wrote {counted(written, 'flows')} to {output}.")
-    finish(ledger)
+    finish_writing(written, "flows", output, ledger)

@@ -13,7 +13,7 @@ from typing import NoReturn, TextIO
 
 from wirelex.errors import UsageError, WirelexError
 from wirelex.outputs.summary import failure_lines, summary_lines
-from wirelex.outputs.text import inert
+from wirelex.outputs.text import counted, inert
 from wirelex.schema.ledger import Ledger
 
 FAILED, WRONG_USAGE, INCIDENT_REACHED = 1, 2, 3
@@ -42,6 +42,13 @@ def finish(ledger: Ledger, suppressed: Mapping[str, int] | None = None) -> None:
         say(f"error: {line}")
     if ledger.failed:
         sys.exit(FAILED)
+
+
+def finish_writing(written: int, unit: str, output: Path, ledger: Ledger) -> None:
+    """`finish`, for a command that writes a file unless its inputs failed and gave it nothing."""
+    if written or not ledger.failed:
+        say(f"Wrote {counted(written, unit)} to {output}.")
+    finish(ledger)
 
 
 @contextmanager
