@@ -17,6 +17,8 @@ PACKAGED = Path(__file__).with_name("flows.wlx")
 # A manifest chooses among these by key; it can name no code of its own.
 _RUNTIMES = {
     "bert": ("wirelex.models.bert", "Bert"),
+    "text": ("wirelex.models.text", "TextEncoder"),
+    "trees": ("wirelex.models.trees", "Trees"),
 }
 
 

@@ -17,7 +17,15 @@ from wirelex.schema.incidents import Word
 SCORE = pl.Schema(
     {"predicted": pl.String, "attack_probability": pl.Float64, "surprise": pl.Float64, "score": pl.Float64}
 )
-VERDICT = pl.Schema({"index": pl.UInt32, **SCORE, "kind": pl.String, "calibrated": pl.Boolean})
+VERDICT = pl.Schema(
+    {
+        "index": pl.UInt32,
+        "predicted": pl.String,
+        "kind": pl.String,
+        "attack_probability": pl.Float64,
+        "calibrated": pl.Boolean,
+    }
+)
 
 _MIN_DIALECT_ROWS = 100
 _MAX_CALIBRATION_ROWS = 20_000
@@ -35,6 +43,21 @@ class Model(ABC):
     @property
     def columns(self) -> tuple[str, ...]:
         return self.manifest.columns
+
+    @property
+    def reads_flows(self) -> bool:
+        """False for a model of a table in columns of its own, such as NSL-KDD."""
+        return self.manifest.training.get("dialects") != ["other"]
+
+    def misfit(self, rows: pl.DataFrame) -> str | None:
+        """Why these rows, at least one and all of one input, are not for this model."""
+        are_flows, lacking = rows["dialect"][0] != "other", [name for name in self.columns if name not in rows.columns]
+        if self.reads_flows and not are_flows:
+            return "is not a table of flows, which the model reads. Give --model one that was trained on such a table."
+        if not self.reads_flows and (are_flows or lacking):
+            shown = ", ".join((lacking or self.columns)[:6])
+            return f"lacks columns of the table that the model was trained on ({shown}). Give it a table of that kind."
+        return None
 
     @abstractmethod
     def probabilities(self, flows: pl.DataFrame) -> np.ndarray:
@@ -63,7 +86,20 @@ class Model(ABC):
         if flows.is_empty():
             return SCORE.to_frame()
         flows = self.completed(flows)
-        return self._scores(flows, self.probabilities(flows))
+        probabilities = self.probabilities(flows)
+        measures = self._measures(flows, probabilities)
+        score = np.empty(flows.height)
+        for dialect, rows in self._by_calibration(flows):
+            score[rows] = self.combine(self.manifest.calibration[dialect].rarities(measures[rows]))
+        return pl.DataFrame(
+            {
+                "predicted": pl.Series(self.manifest.classes).gather(probabilities.argmax(axis=1)),
+                "attack_probability": _probability(measures[:, 0]),
+                "surprise": measures[:, 1] if measures.shape[1] > 1 else None,
+                "score": score,
+            },
+            schema=SCORE,
+        )
 
     def verdicts(self, flows: pl.DataFrame) -> pl.DataFrame:
         """The rows that pass the cascade and are named as an attack, surely enough for their dialect."""
@@ -77,17 +113,17 @@ class Model(ABC):
         thresholds, calibrated = np.empty(len(index)), np.empty(len(index), bool)
         for dialect, rows in self._by_calibration(flows):
             thresholds[rows], calibrated[rows] = self.manifest.calibration[dialect].threshold, dialect != POOLED
-        flagged = np.flatnonzero(~self._benign[named] & (self._log_odds(probabilities) >= thresholds))
-        if not len(flagged):
-            return VERDICT.to_frame()
-        return (
-            self._scores(flows[flagged], probabilities[flagged])
-            .with_columns(
-                index=pl.Series(index[flagged], dtype=pl.UInt32),
-                kind=pl.Series(self.manifest.kinds, dtype=pl.String).gather(named[flagged]),
-                calibrated=pl.Series(calibrated[flagged]),
-            )
-            .select(VERDICT.names())
+        log_odds = self._log_odds(probabilities)
+        flagged = ~self._benign[named] & (log_odds >= thresholds)
+        return pl.DataFrame(
+            {
+                "index": index[flagged],
+                "predicted": pl.Series(self.manifest.classes).gather(named[flagged]),
+                "kind": pl.Series(self.manifest.kinds, dtype=pl.String).gather(named[flagged]),
+                "attack_probability": _probability(log_odds[flagged]),
+                "calibrated": calibrated[flagged],
+            },
+            schema=VERDICT,
         )
 
     def calibrate(self, benign: pl.DataFrame) -> None:
@@ -106,12 +142,13 @@ class Model(ABC):
     def check(self) -> None:
         """Raise unless the weights and the manifest fit each other."""
         blank = self.completed(pl.DataFrame({"dialect": [None]}, schema={"dialect": pl.String}))
-        probabilities = self.probabilities(blank)
+        self.check_outputs(self.probabilities(blank), self.novelty(blank).shape[1])
+
+    def check_outputs(self, probabilities: np.ndarray, novelties: int) -> None:
         if probabilities.shape != (1, len(self.manifest.classes)) or not np.isfinite(probabilities).all():
             raise ValueError("the weights do not give the manifest's classes")
-        measures = self._measures(blank, probabilities)
         for dialect in (POOLED, *self.manifest.calibration):
-            self.combine(self.manifest.calibration[dialect].rarities(measures))
+            self.combine(self.manifest.calibration[dialect].rarities(np.zeros((1, 1 + novelties))))
 
     def save(self, path: Path) -> None:
         wlx.write(path, self.manifest, self.files)
@@ -129,21 +166,6 @@ class Model(ABC):
     def _measures(self, flows: pl.DataFrame, probabilities: np.ndarray) -> np.ndarray:
         return np.column_stack([self._log_odds(probabilities), self.novelty(flows)])
 
-    def _scores(self, flows: pl.DataFrame, probabilities: np.ndarray) -> pl.DataFrame:
-        measures = self._measures(flows, probabilities)
-        score = np.empty(flows.height)
-        for dialect, rows in self._by_calibration(flows):
-            score[rows] = self.combine(self.manifest.calibration[dialect].rarities(measures[rows]))
-        return pl.DataFrame(
-            {
-                "predicted": pl.Series(self.manifest.classes).gather(probabilities.argmax(axis=1)),
-                "attack_probability": 1 / (1 + np.exp(-measures[:, 0])),
-                "surprise": measures[:, 1] if measures.shape[1] > 1 else None,
-                "score": score,
-            },
-            schema=SCORE,
-        )
-
     def _by_calibration(self, flows: pl.DataFrame) -> Iterator[tuple[str, np.ndarray]]:
         """Each calibration that applies, with a mask of its rows."""
         rest = np.ones(flows.height, bool)
@@ -154,6 +176,10 @@ class Model(ABC):
                 yield dialect, rows
         if rest.any():
             yield POOLED, rest
+
+
+def _probability(log_odds: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-log_odds))
 
 
 def _of_dialect(flows: pl.DataFrame, dialect: str) -> np.ndarray:

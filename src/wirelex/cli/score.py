@@ -1,0 +1,14 @@
+import wirelex
+from wirelex.cli import options
+from wirelex.cli.process import finish, say
+from wirelex.outputs.text import counted
+from wirelex.schema.ledger import Ledger
+
+
+def score(inputs: options.Inputs, output: options.OutputTable, model: options.Model = None) -> None:
+    """Write the full model's class, attack probability, surprise and score for every flow or row."""
+    ledger = Ledger()
+    written = wirelex.score(inputs, output, model=model, ledger=ledger)
+    if written or not ledger.failed:
+        say(f"Wrote the scores of {counted(written, 'rows')} to {output}.")
+    finish(ledger)

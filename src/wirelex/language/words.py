@@ -1,0 +1,76 @@
+"""The words of a flow's sentence: which columns each is made of, and how each column reads (`{}` is its bin)."""
+
+
+def _one_way(way: str, verb: str) -> dict[str, dict[str, str]]:
+    return {
+        verb: {
+            f"{way}_packets": "{} pkts",
+            f"{way}_bytes": "{}",
+            f"{way}_ip_bytes": "{} with headers",
+            f"{way}_data_packets": "{} with data",
+            f"{way}_later_data_packets": "{} later with data",
+            f"{way}_psh": "{} pushed",
+            f"{way}_bulk_bytes": "bulks of {}",
+        },
+        f"{verb} sizes": {f"{way}_length_{name}": f"{name} {{}}" for name in ("min", "mean", "max", "std")},
+        f"{verb} gaps": {f"{way}_iat_{name}": f"{name} {{}}" for name in ("total", "min", "mean", "max", "std")},
+    }
+
+
+# Columns that follow from these, such as rates and variances, are in no word.
+WORDS: dict[str, dict[str, str]] = {
+    "service": {"protocol": "{}", "dst_port": "port {}", "icmp_type": "type {}", "icmp_code": "code {}"},
+    "timing": {
+        "duration": "lasted {}",
+        **{f"iat_{name}": f"{name} gap {{}}" for name in ("min", "mean", "max")},
+        "active_mean": "active {}",
+        "idle_mean": "idle {}",
+        "connection_time": "open for {}",
+    },
+    **_one_way("fwd", "sent"),
+    **_one_way("bwd", "received"),
+    "handshake": {
+        "state": "{}",
+        **{f"{flag.lower()}_count": f"{{}} {flag}" for flag in ("SYN", "FIN", "RST", "URG", "ECE")},
+        "fwd_rst": "{} RST sent",
+        "bwd_rst": "{} RST received",
+    },
+    "stack": {
+        "fwd_init_window": "window {}",
+        "bwd_init_window": "peer window {}",
+        "bwd_last_window": "last peer window {}",
+        "fwd_header_min": "header {}",
+        "fwd_header_bytes": "headers {}",
+        "bwd_header_bytes": "peer headers {}",
+    },
+    "sender": {
+        "src_flows": "{} flows",
+        "src_hosts": "{} hosts",
+        "src_ports": "{} ports",
+        "src_failed_share": "{} failed",
+    },
+    "receiver": {"dst_flows": "{} flows", "dst_sources": "{} senders", "dst_failed_share": "{} failed"},
+    "rhythm": {"pair_flows": "{} times", "pair_gap": "{} apart", "pair_jitter": "jitter {}"},
+}
+
+CATEGORIES = ("protocol", "icmp_type", "icmp_code")
+# Beside the payload, the size with headers would only tell which operating system sent the packets.
+STAND_INS = {"fwd_ip_bytes": "fwd_bytes", "bwd_ip_bytes": "bwd_bytes"}
+CONTEXT_UNITS = {"pair_gap": "s", "src_failed_share": "share", "dst_failed_share": "share"}
+PROTOCOLS = {"1": "icmp", "6": "tcp", "17": "udp", "58": "icmpv6"}
+# Ports with a bin of their own whatever the training data holds, the commonest services first.
+SERVICE_PORTS = (
+    *(80, 443, 53, 22, 21, 23, 25, 445, 123, 3389, 137, 138, 139, 135),
+    *(67, 161, 389, 88, 1900, 5353, 5355, 8080, 993, 0),
+)
+
+CONTEXT = tuple(column for word in ("sender", "receiver", "rhythm") for column in WORDS[word])
+_EVERY_LOG = ("protocol", "dst_port", "icmp_type", "icmp_code", "duration", "state", *CONTEXT)
+_WITH_HEADERS = (*_EVERY_LOG, "fwd_packets", "bwd_packets", "fwd_ip_bytes", "bwd_ip_bytes")
+# What the sources that are poorer than a capture give, by dialect.
+SOURCE_COLUMNS = {
+    "zeek": (*_WITH_HEADERS, "fwd_bytes", "bwd_bytes"),
+    "suricata": _WITH_HEADERS,
+    "netflow": _WITH_HEADERS,
+    "argus": (*_EVERY_LOG, "fwd_ip_bytes", "bwd_ip_bytes"),
+}

@@ -1,0 +1,145 @@
+"""The `bert` method: masked-word pre-training on normal rows, then fine-tuning on the classes."""
+
+import logging
+import time
+from dataclasses import asdict, dataclass, replace
+
+import numpy as np
+import safetensors.numpy
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from wirelex.models.bert import NEIGHBOURS, NETWORK, SCREEN, Bert, Reader
+from wirelex.models.manifest import BENIGN
+from wirelex.training.distil import distil_screen, normal_neighbours
+from wirelex.training.export import to_onnx
+from wirelex.training.lessons import Lessons
+from wirelex.training.method import Method, Settings, Task
+from wirelex.training.network import Network, Shape
+from wirelex.training.vocabulary import learn_tokenizer
+
+log = logging.getLogger("wirelex")
+
+_PRETRAINING_BATCH, _CLASS_BATCH, _NORMAL_BATCH = 160, 96, 40
+_MASKED_WORD_WEIGHT, _NORMAL_WEIGHT = 0.05, 0.4
+_WARM_UP = 30
+_PROGRESS_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Recipe:
+    bins: int = 128
+    width: int = 48
+    layers: int = 2
+    steps: int | None = None  # of fine-tuning; by default they grow slowly with the number of distinct sentences
+    learning_rate: float = 5e-3
+    hide: float = 0.1  # the share of words and of fields that are fed as absent
+    repetition: float = 0.5
+    distance_cap: float = 0.5
+    score_weights: tuple[float, float, float] = (1, 0.5, 1)  # of the log odds, the surprise and the distance
+
+
+class BertMethod(Method):
+    candidates = ({}, {"learning_rate": 2e-3}, {"width": 64}, {"bins": 64, "hide": 0.05})
+
+    def __init__(self, tokenizer: str = "words", *, pretrain: bool = True) -> None:
+        self.name = "bert" + ("" if tokenizer == "words" else f"-{tokenizer}") + ("" if pretrain else "-scratch")
+        self._strategy, self._pretrain = tokenizer, pretrain
+
+    def learn(self, task: Task, settings: Settings) -> Bert:
+        recipe = Recipe(**settings)
+        torch.manual_seed(task.seed)
+        tokenizer = learn_tokenizer(task.train.rows, task.columns, self._strategy, recipe.bins)
+        lessons = Lessons(task, tokenizer, repetition=recipe.repetition)
+        steps = recipe.steps or int(np.clip(7 * len(lessons.sentences) ** 0.5, 150, 6000))
+        network = Network(tokenizer, len(task.classes), Shape(recipe.width, recipe.layers))
+        network.to("cuda" if torch.cuda.is_available() else "cpu")
+        _train(network, lessons, recipe, steps, pretrain=self._pretrain)
+
+        examples = {
+            "sentences": torch.ones((8, len(tokenizer.fields)), dtype=torch.long),
+            "masked": torch.tensor([0, 0]),
+        }
+        graph = to_onnx(_Inference(network.cpu()), examples, ["probabilities", "losses", "expected"])
+        reader, attacks = Reader(graph, tokenizer), np.array(task.kinds) != BENIGN
+        benign = tokenizer.encode(task.validation.rows.filter(task.benign(task.validation)))
+        screen = distil_screen(
+            lessons, lambda rows: reader.probabilities(rows)[:, attacks].sum(1), benign, steps // 2 + 1
+        )
+        files = {
+            NETWORK: graph,
+            SCREEN: safetensors.numpy.save(asdict(screen)),
+            NEIGHBOURS: safetensors.numpy.save(asdict(normal_neighbours(lessons, recipe.distance_cap))),
+        }
+        if not self._pretrain:  # it has learned no words, so its surprise says nothing
+            recipe = replace(recipe, score_weights=(recipe.score_weights[0], 0, recipe.score_weights[2]))
+        described = {
+            "steps": steps,
+            "tokenizer": self._strategy,
+            "pretrain": self._pretrain,
+            "words": tokenizer.to_json(),
+        }
+        manifest = task.manifest(self.name, "bert", asdict(recipe) | described)
+        return Bert(replace(manifest, columns=tokenizer.columns), files)
+
+
+def _train(network: Network, lessons: Lessons, recipe: Recipe, steps: int, *, pretrain: bool) -> None:
+    """Fine-tuning goes on masking the words of normal rows, or the network would forget what to be surprised by."""
+    device, words = network.position.device, len(lessons.tokenizer.words)
+    early = steps // 4 if pretrain else 0
+    total = early + steps
+    any_class = lessons.draw((total, _CLASS_BATCH))
+    normal = lessons.draw((total, _PRETRAINING_BATCH), normal=True)
+    optimiser = torch.optim.AdamW(network.parameters(), betas=(0.9, 0.98), weight_decay=0.05, fused=True)
+
+    def tensor(array: np.ndarray) -> Tensor:
+        return torch.from_numpy(array).to(device, torch.long)
+
+    def class_loss(logits: Tensor, chosen: np.ndarray) -> Tensor:
+        return functional.cross_entropy(logits, tensor(lessons.labels[chosen]))
+
+    log.info("Training on %s distinct sentences of %d words.", f"{len(lessons.sentences):,}", words)
+    reported = time.monotonic()
+    for step in range(total):
+        tuning = step >= early
+        rate = min((step + 1) / _WARM_UP, 1, (total - step) / (0.7 * steps))
+        optimiser.param_groups[0]["lr"] = recipe.learning_rate * rate
+        table = network.table()
+
+        # The normal rows are dealt into groups, and each group has other words masked.
+        each = max(1, round(words * (0.1 if tuning else 0.2)))
+        groups = min(words // each, _NORMAL_BATCH)
+        chosen = normal[step, : (_NORMAL_BATCH if tuning else _PRETRAINING_BATCH) // groups * groups]
+        masked = tensor(lessons.random.permutation(words)[: groups * each]).view(groups, each)
+        sentences = tensor(lessons.hidden(chosen, recipe.hide)).unflatten(0, (groups, -1))
+        logits, losses, _ = network.masked_words(sentences, masked, table)
+        loss = losses.mean() * (_MASKED_WORD_WEIGHT if pretrain else 0)
+        if tuning:
+            loss = loss + _NORMAL_WEIGHT * class_loss(logits.flatten(0, 1), chosen)
+            sentences = tensor(lessons.hidden(any_class[step], recipe.hide))
+            loss = loss + class_loss(network.class_logits(sentences, table), any_class[step])
+
+        optimiser.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
+        optimiser.step()
+        if time.monotonic() - reported > _PROGRESS_SECONDS:
+            reported = time.monotonic()
+            stage = "Fine-tuning" if tuning else "Pre-training"
+            log.info("%s: step %d of %d, loss %.3f.", stage, step + 1, total, loss.item())
+
+
+class _Inference(torch.nn.Module):
+    """The network as `Reader` calls it: the same words, or none, are masked in every sentence."""
+
+    table: Tensor
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+        self.register_buffer("table", network.table().detach())
+
+    def forward(self, sentences: Tensor, masked: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        logits, losses, guesses = self.network.masked_words(sentences[None], masked[None], self.table)
+        return logits[0].softmax(1), losses[0].T, guesses[0].argmax(3).transpose(0, 1)
