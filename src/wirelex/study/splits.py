@@ -34,10 +34,13 @@ class Split:
     does_not_prove: str
 
 
-def make_folds(examples: Examples, split: str, seed: int = 0) -> list[Fold]:
-    """Only `random` and `folds` use the seed."""
+def check_split(split: str) -> None:
     if split not in SPLITS:
         raise UsageError(f"--split {split}: choose one of {', '.join(name for name in SPLITS if name != 'test')}.")
+
+
+def make_folds(examples: Examples, split: str, seed: int = 0) -> list[Fold]:
+    """Only `random` and `folds` use the seed."""
     folds = SPLITS[split].divide(examples, seed)
     for fold in folds:
         _check(examples, split, f"training part{f' without {fold.name}' if len(folds) > 1 else ''}", fold.training)

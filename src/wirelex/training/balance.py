@@ -50,4 +50,6 @@ def _between_neighbours(rows: pl.DataFrame, count: int, random: np.random.Genera
     parents = random.integers(len(rows), size=count)
     partners = neighbours[parents, random.integers(neighbours.shape[1], size=count)]
     steps = np.nan_to_num(values[partners] - values[parents]) * random.random((count, 1), np.float32)
-    return rows[parents].with_columns(pl.from_numpy(values[parents] + steps, measures.schema, orient="row").fill_nan(None))
+    return rows[parents].with_columns(
+        pl.from_numpy(values[parents] + steps, measures.schema, orient="row").fill_nan(None)
+    )

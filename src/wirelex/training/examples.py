@@ -2,16 +2,18 @@
 
 import calendar
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from wirelex.errors import UsageError, WirelexError
+from wirelex.readers.rows import read_rows
+from wirelex.readers.sources import Inputs
 from wirelex.schema import labels
 from wirelex.schema.batch import CORE
+from wirelex.schema.flows import COLUMNS
 from wirelex.schema.ledger import Ledger
 from wirelex.training import columns
 from wirelex.training.sampling import Rows, proportional
@@ -19,6 +21,7 @@ from wirelex.training.sampling import Rows, proportional
 TASKS = ("binary", "family", "fine")
 ATTACK = "attack"
 
+_MOST_LABELS = 250
 _WEEKDAYS = [calendar.day_name[number].lower() for number in range(7)]
 _BOOKKEEPING = ("file", "row", "dialect", "label", "day")
 # Other tables may be samples, in which the gaps between flows give the label away.
@@ -35,6 +38,17 @@ class DataOptions:
     drop: tuple[str, ...] = ()
     context: bool | None = None  # None: for captures and sensor logs only
     max_rows: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.task not in TASKS:
+            raise UsageError(f"--task {self.task}: choose one of {', '.join(TASKS)}.")
+        if self.max_rows is not None and self.max_rows < 10:
+            raise UsageError(f"--max-rows {self.max_rows}: give 10 or more.")
+
+
+def several(given: Iterable[str]) -> tuple[str, ...]:
+    """One name or many."""
+    return (given,) if isinstance(given, str) else tuple(given)
 
 
 @dataclass(frozen=True)
@@ -74,28 +88,25 @@ class Examples:
 
 
 def load_examples(
-    inputs: Sequence[str | Path | pl.DataFrame],
+    inputs: Inputs,
     options: DataOptions,
     ledger: Ledger,
-    test: Sequence[str | Path | pl.DataFrame] = (),
+    test: Inputs | None = None,
 ) -> Examples:
     """Read every input. One that fails stops the run: a model of half the data would pass for the whole."""
-    from wirelex.readers.rows import read_rows
 
-    def read(these: Sequence[str | Path | pl.DataFrame]) -> Iterable[pl.DataFrame]:
+    def read(these: Inputs) -> Iterable[pl.DataFrame]:
         yield from read_rows(these, ledger, label=options.label)
         if ledger.failed:
             raise WirelexError("\n".join(f"{record.name}: {record.error}" for record in ledger.failed))
 
-    return examples_from(read(inputs), options, read(test) if test else None)
+    return examples_from(read(inputs), options, None if test is None else read(test))
 
 
 def examples_from(
     frames: Iterable[pl.DataFrame], options: DataOptions, test: Iterable[pl.DataFrame] | None = None
 ) -> Examples:
     """Examples from frames as `read_rows` gives them."""
-    if options.task not in TASKS:
-        raise UsageError(f"--task {options.task}: choose one of {', '.join(TASKS)}.")
     tables = _Tables(options)
     features, about = tables.join(frames, given_test=False)
     if test is not None:
@@ -120,6 +131,7 @@ class _Tables:
         self.options = options
         self.context = options.context
         self.foreign: bool | None = None  # whether the tables are in columns of their own, such as NSL-KDD's
+        self.ours = set(COLUMNS)  # columns whose meaning we know
         self.dropped: dict[str, str] = {}
         self.infinite: Counter[str] = Counter()
 
@@ -140,17 +152,21 @@ class _Tables:
         if self.context is None:
             self.context = set(about["dialect"].unique()) <= _WHOLE_TRAFFIC
         if self.context:
-            joined = joined.hstack(_context(pl.concat(cores, how="diagonal_relaxed")))
+            context = _context(pl.concat(cores, how="diagonal_relaxed"))
+            joined = joined.with_columns(context)
+            self.ours |= set(context.columns)
         unwanted = columns.named(self.options.drop, [*joined.columns, *self.dropped])
         self.dropped |= {name: "named by --drop" for name in unwanted if name in joined.columns}
         return joined.drop(unwanted, strict=False), about
 
     def usable(self, features: pl.DataFrame, is_attack: pl.Series) -> pl.DataFrame:
         for column in features:
-            if self.foreign and (reason := columns.barred_by_content(column, is_attack)):
+            is_ours = not self.foreign and column.name in self.ours
+            if column.null_count() == len(column):
+                features = features.drop(column.name)
+                self.dropped |= {} if is_ours else {column.name: "empty"}
+            elif not is_ours and (reason := columns.barred_by_content(column, is_attack)):
                 self.dropped[column.name] = reason
-            elif column.null_count() == len(column):
-                self.dropped[column.name] = "empty"
         features = columns.lean(features.drop(self.dropped, strict=False))
         if not features.width:
             gone = "; ".join(f"{name}: {reason}" for name, reason in self.dropped.items())
@@ -166,39 +182,39 @@ class _Tables:
         if self.foreign not in (None, foreign):
             raise WirelexError(f"{name}: its columns differ from the other inputs': only one of them is a flow table.")
         self.foreign = foreign
-        features = self._foreign_features(frame) if foreign else self._flow_features(frame)
+        features = self._features(frame)
         reals = pl.selectors.float()
         if features.select(reals).width:
             self.infinite.update(features.select(reals.is_infinite().sum()).row(0, named=True))
         # A foreign table's numbers stay wide until `usable` has told its clocks and counters from its measures.
         features = features.with_columns(pl.when(reals.cast(pl.Float32).is_finite()).then(reals).name.keep())
-        timed = not foreign and "start" in frame.columns
         about = frame.select(
             "file",
             pl.col("row").cast(pl.Int64),
             pl.col("dialect").cast(pl.String),
             label=pl.col("label").cast(pl.String).str.strip_chars().fill_null(""),
             day=(pl.col("day") if "day" in frame.columns else pl.lit(None)).cast(pl.String),
-            start=(pl.col("start") if timed else pl.lit(None)).cast(pl.Int64),
+            start=(pl.col("start") if "start" in frame.columns else pl.lit(None)).cast(pl.Int64),
         )
         core = [] if foreign or self.context is False else [n for n in CORE if n in frame.columns and n != "uid"]
         return features, about, frame.select(core or "row")
 
-    def _flow_features(self, frame: pl.DataFrame) -> pl.DataFrame:
-        if "src_lo" in frame.columns or "start" in frame.columns:
-            self.dropped["addresses, source port, times"] = "identifiers and clock times"
-        return columns.lean(frame.select(name for name in columns.FLOW_FEATURES if name in frame.columns))
-
-    def _foreign_features(self, frame: pl.DataFrame) -> pl.DataFrame:
-        features = frame.drop(_BOOKKEEPING, strict=False)
-        self.dropped |= {name: reason for name in features.columns if (reason := columns.barred_by_name(name))}
+    def _features(self, frame: pl.DataFrame) -> pl.DataFrame:
+        features = frame.drop(*_BOOKKEEPING, strict=False)
+        if not self.foreign:
+            self.dropped["addresses, source port and times"] = "identifiers"
+            features = columns.lean(columns.of_flows(features))
+        elif "start" in frame.columns:
+            self.dropped["start"] = columns.CLOCK
         by_hand = {labels.key(name) for name in self.options.drop}
-        self.dropped |= {name: "named by --drop" for name in features.columns if labels.key(name) in by_hand}
+        for name in features.columns:
+            if reason := "named by --drop" if labels.key(name) in by_hand else columns.barred_by_name(name):
+                self.dropped[name] = reason
         return features.drop(self.dropped, strict=False)
 
 
 def _context(core: pl.DataFrame) -> pl.DataFrame:
-    from wirelex.language.context import CONTEXT_COLUMNS, add_context
+    from wirelex.language.context import CONTEXT_COLUMNS, add_context  # compiled, so slow to import
 
     if any(name not in core.columns or core[name].is_null().all() for name in ("start", "src_lo", "dst_lo")):
         raise WirelexError("Context words need each flow's time and addresses, which the input lacks: --no-context.")
@@ -254,6 +270,8 @@ def _normal_labels(found: list[str], chosen: str | None) -> list[str]:
     keys = {labels.key(label) for label in found} - {""}
     if not keys:
         raise WirelexError("The label column is empty. Name the right one with --label.")
+    if len(keys) > _MOST_LABELS:
+        raise WirelexError(f"The label column has {len(keys):,} values, too many for classes. Name it with --label.")
     if chosen is None and keys in ({"0", "1"}, {"false", "true"}):
         chosen = min(keys)
     normals = [

@@ -11,9 +11,9 @@ _SMALL_CLASS = 200
 
 def proportional(classes: pl.Series, limit: int, seed: int = 0) -> Rows:
     """At most `limit` rows in the classes' own proportions, except that small classes are not thinned away."""
-    sizes = _sizes(classes)
-    if sizes.sum() <= limit:
+    if len(classes) <= limit:
         return np.arange(len(classes))
+    sizes = _sizes(classes)
     floors = np.minimum(sizes, min(_SMALL_CLASS, limit // (2 * len(sizes))))
     rest = sizes - floors
     return _draw(classes, floors + rest * (limit - floors.sum()) // rest.sum(), seed)
