@@ -16,8 +16,11 @@ def _recognises(source: Source) -> bool:
 def _read(source: Source, request: Request) -> Iterator[Part]:
     from wirelex.capture.stream import meter_captures
 
-    for batch in meter_captures([source], Ledger(), for_detection=False, columns=request.columns):
+    ledger = Ledger()
+    for batch in meter_captures([source], ledger, for_detection=False, columns=request.columns):
         yield Part("flows", batch.flows)
+    if evicted := ledger.evicted.total():
+        source.record.warnings.append(f"the flow table was full, and ended {evicted:,} flows early")
 
 
 CAPTURE = Format("capture", _recognises, _read)

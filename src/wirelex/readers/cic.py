@@ -9,11 +9,13 @@ from wirelex.readers.cic_dialects import Spelling, Version, version_of
 from wirelex.readers.extras import Extras
 from wirelex.readers.fields import label_text, protocol_number, with_addresses
 from wirelex.readers.format import Format, Part, Request
+from wirelex.readers.lines import Fault, note_unreadable, warn_of_lost
 from wirelex.readers.table import Table, key, table_of
 from wirelex.readers.times import Clock
 from wirelex.readers.values import LINE
 from wirelex.schema.batch import CORE
 from wirelex.schema.flows import COLUMNS
+from wirelex.schema.ledger import InputRecord
 from wirelex.schema.source import Source
 
 _OUR_NAMES = {key(spelt): column.name for column in COLUMNS.values() for spelt in column.cic_names}
@@ -81,8 +83,10 @@ def _read(source: Source, request: Request) -> Iterator[Part]:
     version: Version | None = None
     for frame in table.read(source, dtypes):
         flows = frame.select(columns).hstack(extras.columns(frame))
+        flows = _without_totals(flows, record)
         if "protocol" in names:
-            flows = flows.with_columns(protocol_number(pl.col("protocol")))
+            text, flows = flows["protocol"], flows.with_columns(protocol_number(pl.col("protocol")))
+            warn_of_lost(record, "protocols", text, flows["protocol"], flows[LINE], lambda _: "which names none.")
         if version is None:
             version = version_of(spelling, flows)
             record.dialect = version.dialect
@@ -93,6 +97,20 @@ def _read(source: Source, request: Request) -> Iterator[Part]:
             flows = flows.with_columns(clock.read(flows["start"], flows[LINE]).alias("start"))
             flows = flows.with_columns(end=pl.col("start") + pl.col("duration").round().cast(pl.Int64, strict=False))
         yield Part("flows", flows.rename({LINE: "row"}))
+
+
+def _without_totals(flows: pl.DataFrame, record: InputRecord) -> pl.DataFrame:
+    """Among flows with addresses, a row with no time and no address is a sum or a note that someone added."""
+    if (
+        "src_ip" not in flows.columns
+        or flows["src_ip"].null_count() * 2 > flows.height
+        or not flows["src_ip"].has_nulls()
+    ):
+        return flows
+    nameless = pl.all_horizontal(pl.col(name).is_null() for name in ("start", "src_ip", "dst_ip") if name in flows)
+    if (lines := flows.filter(nameless)[LINE]).len():
+        note_unreadable(record, Fault(lines[0], lines.len(), "", "it has no time and no addresses"))
+    return flows.filter(~nameless)
 
 
 def _label(column: str, attempted: str | None) -> pl.Expr:

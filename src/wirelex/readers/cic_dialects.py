@@ -79,8 +79,9 @@ def version_of(spelling: Spelling, first_rows: pl.DataFrame) -> Version:
         return Version("cic-python", _PYTHON, SECOND)
     if spelling == "python":
         return Version("cic-python", _PYTHON)
-    counts_all_packets = seen(pl.col("ack_count") > 1) or seen(pl.col("syn_count") > 1)
-    if counts_all_packets or (spelling == "java" and not seen((pl.col("protocol") == TCP) & (packets > 4))):
+    # Any connection of some length has more than one ACK, unless only its first packet was looked at.
+    counted_all = (pl.col("ack_count") > 1).filter(pl.col("ack_count") + pl.col("syn_count") > 0, packets > 4).mean()
+    if seen(counted_all > 0.5) or (spelling == "java" and not seen(counted_all <= 0.5)):
         return Version("cic-java", _JAVA)
     if spelling == "2019":  # shuffled too, in an order that nobody has published
         return Version("cic-2017", _JAVA | {f"{flag}_count": f"cic_{flag}_flag" for flag in _FLAGS})

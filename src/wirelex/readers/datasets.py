@@ -46,7 +46,7 @@ def _kdd_table(source: Source) -> Table | None:
         table
         and table.layout
         and len(table.columns) in (41, 42, 43)
-        and table.sample[0][1].lower() in ("tcp", "udp", "icmp")
+        and {"tcp", "udp", "icmp"} & {row[1].lower() for row in table.sample}
     ):
         return delimited_table(table.layout, _KDD[: len(table.columns)])
     return None

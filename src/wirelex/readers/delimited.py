@@ -53,7 +53,9 @@ def sniff(head: bytes) -> Layout | None:
         rows.pop()
     named = len(header) - next(at for at, name in enumerate(reversed(header)) if name)
     width = max(named, *(at + 1 for row in rows for at, field in enumerate(row[: len(header)]) if field), 1)
-    names = [*header, *[""] * width][:width] if has_header else [str(at + 1) for at in range(len(header))]
+    names = (
+        [*header, *[""] * width][:width] if has_header else [str(at + 1) for at in range(max(width, len(header) - 1))]
+    )
     sample = tuple(tuple([*row, *[""] * len(names)][: len(names)]) for row in rows)
     return Layout(
         separator,

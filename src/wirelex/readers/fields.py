@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from wirelex.readers.lines import shortened, warn_once
+from wirelex.readers.lines import warn_of_lost
 from wirelex.readers.values import LINE
 from wirelex.schema.ledger import InputRecord
 from wirelex.schema.public import SIDES, parse_addresses
@@ -19,10 +19,7 @@ def with_addresses(frame: pl.DataFrame, record: InputRecord) -> pl.DataFrame:
         if f"{side}_ip" in frame.columns:
             text = frame[f"{side}_ip"]
             high, low = parse_addresses(text, side)
-            if low.null_count() > text.null_count():
-                at = (low.is_null() & text.is_not_null()).arg_true()[0]
-                detail = f"line {frame[LINE][at]} has {shortened(text[at])}, which is not an IP address."
-                warn_once(record, "addresses are left out", detail)
+            warn_of_lost(record, "addresses", text, low, frame[LINE], lambda _: "which is not an IP address.")
             frame = frame.drop(text.name).hstack([high, low])
     return frame
 
@@ -30,9 +27,20 @@ def with_addresses(frame: pl.DataFrame, record: InputRecord) -> pl.DataFrame:
 def protocol_number(text: pl.Expr) -> pl.Expr:
     """From a number or a name."""
     named = text.str.to_lowercase().replace_strict(PROTOCOLS, default=None, return_dtype=pl.UInt8)
-    return text.cast(pl.Float64, strict=False).cast(pl.UInt8, strict=False).fill_null(named)
+    return (
+        text.str.replace(",", ".", literal=True)
+        .cast(pl.Float64, strict=False)
+        .cast(pl.UInt8, strict=False)
+        .fill_null(named)
+    )
 
 
 def label_text(text: pl.Expr) -> pl.Expr:
     """A label without its padding; an empty one is null."""
-    return text.cast(pl.String).str.strip_chars().replace("", None).alias("label")
+    return (
+        text.cast(pl.String)
+        .str.replace_all("\u00a0", " ", literal=True)
+        .str.strip_chars()
+        .replace("", None)
+        .alias("label")
+    )

@@ -72,7 +72,7 @@ class _Replay:
 
 
 def interleave(
-    metered: Iterable[Batch], flows: Sorter, names: Sorter, ledger: Ledger, *, batch_size: int, overlapping: bool
+    metered: Iterable[Batch], flows: Sorter, names: Sorter, ledger: Ledger, batch_size: int, *, overlapping: bool
 ) -> Iterator[Batch]:
     """`overlapping` says whether the rows come from more than one tool."""
     flow_lane = _Lane(flows, batch_size, Overlap(names=False) if overlapping else None)

@@ -1,8 +1,10 @@
 """Text in blocks of whole lines, and the account of the lines that could not be read."""
 
 import codecs
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
+
+import polars as pl
 
 from wirelex.errors import InputError
 from wirelex.schema.ledger import InputRecord
@@ -18,11 +20,7 @@ def line_blocks(source: Source) -> Iterator[bytes]:
     """The source's text without its byte order mark. Each block ends with a line end."""
     with source.open() as stream:
         rest = stream.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8)
-        size = len(source.head) + 1  # a small file should not cost a large buffer
-        while piece := stream.read(size):
-            if len(piece) == size < BLOCK_BYTES:
-                rest, size = rest + piece, BLOCK_BYTES
-                continue
+        while piece := stream.read(BLOCK_BYTES):
             # A last carriage return may be half of a line end, so it waits for the next block.
             end = piece.rfind(b"\n") + 1 or piece.rfind(b"\r", 0, -1) + 1
             if end:
@@ -51,14 +49,23 @@ class Fault(NamedTuple):
 def note_unreadable(record: InputRecord, fault: Fault) -> None:
     """Count the lines as skipped, and show the file's first. The caller counts them in `record.read`."""
     if not record.skipped[UNREADABLE]:
-        shown = shortened(fault.text)
-        record.warnings.append(f"line {fault.first_line} is the first that cannot be read ({fault.why}): {shown}")
+        shown = f": {shortened(fault.text)}" if fault.text else "."
+        record.warnings.append(f"line {fault.first_line} is the first that cannot be read ({fault.why}){shown}")
     record.skipped[UNREADABLE] += fault.lines
 
 
 def warn_once(record: InputRecord, subject: str, detail: str) -> None:
     if not any(warning.startswith(subject) for warning in record.warnings):
         record.warnings.append(f"{subject}: {detail}")
+
+
+def warn_of_lost(
+    record: InputRecord, subject: str, text: pl.Series, values: pl.Series, lines: pl.Series, why: Callable[[str], str]
+) -> None:
+    """Show the file's first text that became a null value."""
+    if values.null_count() > text.null_count():
+        at = (values.is_null() & text.is_not_null()).arg_true()[0]
+        warn_once(record, f"{subject} are left out", f"line {lines[at]} has {shortened(text[at])}, {why(text[at])}")
 
 
 def shortened(text: str) -> str:

@@ -6,21 +6,19 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import IO, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from wirelex.readers.sources import no_scratch_space
 
 NEVER = (1 << 63) - 1  # where rows without a time stand
 RUN_BYTES = 48 << 20
-PIECE_ROWS = 8192
-_ARRIVAL = "#arrival"
-_ORDER = (pl.col("start").fill_null(NEVER), pl.col(_ARRIVAL))
+PIECE_BYTES = 1 << 20
 
 
 class _Piece(NamedTuple):
-    first: tuple[int, int]  # its first row's place in the order
-    rows: int
-    offset: int
+    first_time: int
+    offset: int  # grows with the order of arrival, so it breaks ties
     size: int
 
 
@@ -43,7 +41,7 @@ class Sorter:
 
     def add(self, frame: pl.DataFrame) -> None:
         self.no_rows = stacked([self.no_rows, frame.clear()])
-        self._run.append(frame.with_columns(pl.int_range(self.rows, self.rows + pl.len()).alias(_ARRIVAL)))
+        self._run.append(frame)
         self.rows += frame.height
         self._run_bytes += int(frame.estimated_size())
         if self._run_bytes > RUN_BYTES:
@@ -53,25 +51,28 @@ class Sorter:
         if self._pieces and self._run:
             self._spill_run()
         for window in self._merged(batch_size) if self._pieces else self._only_run():
-            yield from stacked([self.no_rows, window.drop(_ARRIVAL)]).iter_slices(batch_size)
+            if window.height:
+                # Even slices: a last one of a few rows would cost as much as a full one.
+                slices = -(-window.height // batch_size)
+                yield from stacked([self.no_rows, window]).iter_slices(-(-window.height // slices))
 
     def _only_run(self) -> Iterator[pl.DataFrame]:
         if self._run:
             yield self._take_run()
 
     def _take_run(self) -> pl.DataFrame:
-        run, self._run, self._run_bytes = stacked(self._run), [], 0
-        return run.sort("start", nulls_last=True, maintain_order=True)
+        run, self._run, self._run_bytes = self._run, [], 0
+        return _in_order(run)
 
     def _spill_run(self) -> None:
+        run_bytes, run = self._run_bytes, self._take_run()
         try:
-            self._spill = self._spill or self._stack.enter_context(tempfile.TemporaryFile(prefix="wirelex-"))  # noqa: SIM115
-            for piece in self._take_run().iter_slices(PIECE_ROWS):
+            if self._spill is None:
+                self._spill = self._stack.enter_context(tempfile.TemporaryFile(prefix="wirelex-"))  # noqa: SIM115
+            for piece in run.iter_slices(run.height * PIECE_BYTES // run_bytes + 1):
                 packed = io.BytesIO()
                 piece.write_ipc_stream(packed, compression="lz4")
-                start = piece["start"][0]
-                first = (NEVER if start is None else start, piece[_ARRIVAL][0])
-                self._pieces.append(_Piece(first, piece.height, self._spill.tell(), packed.tell()))
+                self._pieces.append(_Piece(int(_times(piece[:1])[0]), self._spill.tell(), packed.tell()))
                 self._spill.write(packed.getbuffer())
             self._spill.flush()
         except OSError as error:
@@ -81,18 +82,33 @@ class Sorter:
         """Load pieces by their first rows. Whatever stands before the next piece's first row is final."""
         assert self._spill is not None
         pieces = sorted(self._pieces)
-        loaded: list[pl.DataFrame] = []
-        held = fresh = 0
-        for piece, following in zip(pieces, [*pieces[1:], None], strict=True):
+        loaded: dict[int, pl.DataFrame] = {}  # by offset
+        fresh_rows = fresh_pieces = 0
+        for piece, following in zip(pieces, [*pieces[1:], _Piece(NEVER, NEVER, 0)], strict=True):
             self._spill.seek(piece.offset)
-            loaded.append(pl.read_ipc_stream(self._spill.read(piece.size)))
-            fresh += piece.rows
-            if following is None:
-                yield stacked(loaded).sort(_ORDER)
-            elif fresh >= max(batch_size, held):
-                time, arrival = following.first
-                is_final = (_ORDER[0] < time) | ((_ORDER[0] == time) & (_ORDER[1] < arrival))
-                window = stacked(loaded)
-                loaded = [window.filter(~is_final)]
-                held, fresh = loaded[0].height, 0
-                yield window.filter(is_final).sort(_ORDER)
+            loaded[piece.offset] = pl.read_ipc_stream(self._spill.read(piece.size))
+            fresh_rows, fresh_pieces = fresh_rows + loaded[piece.offset].height, fresh_pieces + 1
+            if fresh_rows >= batch_size or fresh_pieces * PIECE_BYTES * 2 >= RUN_BYTES or not following.size:
+                final = []
+                for offset in sorted(loaded):
+                    rows = loaded.pop(offset)
+                    cut = int(
+                        _times(rows).searchsorted(
+                            following.first_time, "right" if offset < following.offset else "left"
+                        )
+                    )
+                    final.append(rows[:cut])
+                    if cut < rows.height:
+                        loaded[offset] = rows[cut:]
+                fresh_rows = fresh_pieces = 0
+                yield _in_order(final)
+
+
+def _in_order(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    rows = stacked(frames)
+    return rows[_times(rows).argsort(kind="stable")]
+
+
+def _times(rows: pl.DataFrame) -> np.ndarray:
+    starts = rows["start"]
+    return (starts.fill_null(NEVER) if starts.has_nulls() else starts).to_numpy()

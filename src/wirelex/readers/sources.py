@@ -16,7 +16,7 @@ import polars as pl
 
 from wirelex.errors import InputError, UsageError, WirelexError
 from wirelex.readers.archives import is_archive, members
-from wirelex.readers.streams import Opener, Stream, as_input_error, decompressed
+from wirelex.readers.streams import Opener, Stream, as_input_error, as_stored, decompressed
 from wirelex.schema.ledger import InputRecord, Ledger
 from wirelex.schema.source import Source
 
@@ -197,12 +197,14 @@ class Finder:
         record = InputRecord(name.encode(errors="replace").decode())
         with decompressed(open_stored) as plain:
             head = plain.read(HEAD_BYTES)
-        with as_input_error(), open_stored() as stored:
+        with as_stored(open_stored) as stored:
             is_plain = stored.read(16) == head[:16]
         if self._hashes:
-            with as_input_error(), open_stored() as stored:
+            with as_stored(open_stored) as stored:
                 record.sha256 = hashlib.file_digest(stored, "sha256").hexdigest()  # type: ignore[arg-type]
-        source = Source(record, head, partial(decompressed, open_stored), path if is_plain else None)
+        source = Source(
+            record, head, partial(as_stored if is_plain else decompressed, open_stored), path if is_plain else None
+        )
         yield from self._unpacked(source, named=named, depth=depth)
 
     def _unpacked(self, source: Source, *, named: bool, depth: int) -> Iterator[Found]:

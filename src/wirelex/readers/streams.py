@@ -11,6 +11,8 @@ from wirelex.errors import InputError
 
 Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 
+_PIECE = 1 << 18  # a decompressor that fails loses the piece that it was making
+
 
 @contextmanager
 def as_input_error() -> Iterator[None]:
@@ -42,11 +44,10 @@ class Stream(io.RawIOBase):
         try:
             with as_input_error():
                 while self._reads and filled < len(space):
-                    piece = self._reads[0].read1(min(len(space) - filled, 1 << 18))
-                    if not piece:
+                    count = self._reads[0].readinto1(space[filled : filled + _PIECE])
+                    if not count:
                         del self._reads[0]
-                    space[filled : filled + len(piece)] = piece
-                    filled += len(piece)
+                    filled += count
         except InputError as error:
             self._failure, self._reads = error, []
         if self._failure and not filled:
@@ -55,17 +56,22 @@ class Stream(io.RawIOBase):
             self._watch(space[:filled])
         return filled
 
-    def read1(self, size: int) -> bytes:
-        return self.read(size)
+    readinto1 = readinto
+
+
+@contextmanager
+def as_stored(open_stored: Opener) -> Iterator[BinaryIO]:
+    with as_input_error():
+        opened = open_stored()
+    with opened as stored:
+        yield cast(BinaryIO, Stream(stored))
 
 
 @contextmanager
 def decompressed(open_stored: Opener) -> Iterator[BinaryIO]:
-    with as_input_error():
-        opened = open_stored()
-    with opened as stored:
+    with as_stored(open_stored) as stored:
         with as_input_error():
             # The wrapper has no name, so a misleading extension cannot overrule the content.
-            plain = xopen(io.BufferedReader(Stream(stored)), "rb", threads=0)
+            plain = xopen(io.BufferedReader(cast(Stream, stored)), "rb", threads=0)
         with plain:
             yield cast(BinaryIO, Stream(plain))

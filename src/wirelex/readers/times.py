@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 import polars as pl
 
-from wirelex.readers.lines import shortened, warn_once
+from wirelex.readers.lines import warn_of_lost
 from wirelex.schema.flows import SECOND
 from wirelex.schema.ledger import InputRecord
 
@@ -44,14 +44,7 @@ class Clock:
         if times is None:
             spellings = text.unique().drop_nulls()
             times = text.replace_strict(spellings, self._spelt(spellings), default=None, return_dtype=pl.Int64)
-        unread = (times.is_null() & text.is_not_null()).arg_true()
-        if unread.len():
-            example = text[unread[0]]
-            warn_once(
-                self.record,
-                "times are left out",
-                f"line {lines[unread[0]]} has {shortened(example)}, {self._why(example)}",
-            )
+        warn_of_lost(self.record, "times", text, times, lines, self._why)
         return times
 
     def _why(self, example: str) -> str:

@@ -1,7 +1,7 @@
 """All inputs as one stream of batches in order of time: what `detect` and `flows` read."""
 
-from collections.abc import Collection, Iterator
-from contextlib import ExitStack
+from collections.abc import Collection, Generator, Iterator
+from contextlib import ExitStack, closing
 from dataclasses import replace
 
 import polars as pl
@@ -17,7 +17,7 @@ from wirelex.schema.batch import CORE, NAME, Batch
 from wirelex.schema.ledger import Ledger
 from wirelex.schema.selection import Selection
 
-__all__ = ["Input", "Inputs", "read_traffic"]
+__all__ = ["Input", "Inputs", "merged", "read_traffic"]
 
 BATCH_SIZE = 1 << 16
 NOT_SELECTED = "outside --since, --until or --host"
@@ -38,27 +38,31 @@ def read_traffic(
     Without `for_detection`, only `Batch.flows` is filled. `columns` names those wanted beyond CORE; None wants all.
     """
     first_record = len(ledger.inputs)
-    with recognised(inputs, ledger, traffic=True, hashes=hashes) as sources, ExitStack() as stack:
-        # The names decide ties in time, so that the order of the arguments does not.
+    with recognised(inputs, ledger, traffic=True, hashes=hashes) as sources:
         ledger.inputs[first_record:] = sorted(ledger.inputs[first_record:], key=lambda record: record.name)
-        sources.sort(key=lambda each: each.source.record.name)
-        captures = [each for each in sources if each.format is CAPTURE]
-        logs = [each for each in sources if each.format is not CAPTURE]
+        yield from merged(sources, ledger, Request(columns, names=for_detection), selection, batch_size)
+
+
+def merged(
+    sources: list[Recognised], ledger: Ledger, request: Request, selection: Selection, batch_size: int | None = None
+) -> Iterator[Batch]:
+    """The sources' traffic. A request without names gets `Batch.flows` alone."""
+    # Names decide ties in time, so that the order of the arguments does not.
+    sources = sorted(sources, key=lambda each: each.source.record.name)
+    captures = [each for each in sources if each.format is CAPTURE]
+    logs = [each for each in sources if each.format is not CAPTURE]
+    with ExitStack() as stack:
         flows, names = (Sorter(pl.Schema({**schema, RANK: pl.UInt8}), stack) for schema in (CORE, NAME))
-        ranks = _sort_logs(logs, flows, names, Request(columns, names=for_detection), selection, ledger)
+        ranks = _sort_logs(logs, flows, names, request, selection, ledger)
         # Interleaving goes by the openings, so the meter must give them.
-        batches = _metered(captures, ledger, selection, for_detection or bool(ranks), columns, batch_size)
-        if ranks:
-            overlapping = len(ranks) + bool(captures) > 1
-            batches = interleave(
-                batches, flows, names, ledger, batch_size=batch_size or BATCH_SIZE, overlapping=overlapping
-            )
-        for batch in batches:
-            _count(batch if for_detection else Batch(flows=batch.flows), ledger)
-            if for_detection:
-                yield batch
+        batches = _metered(captures, ledger, selection, request.names or bool(ranks), request.columns, batch_size)
+        stack.enter_context(closing(batches))
+        overlapping, size = len(ranks) + bool(captures) > 1, batch_size or BATCH_SIZE
+        for batch in interleave(batches, flows, names, ledger, size, overlapping=overlapping) if ranks else batches:
+            if request.names:
+                yield _counted(batch, ledger)
             elif batch.flows.height:
-                yield Batch(flows=batch.flows)
+                yield _counted(Batch(flows=batch.flows), ledger)
 
 
 def _sort_logs(
@@ -86,7 +90,7 @@ def _metered(
     for_detection: bool,
     columns: Collection[str] | None,
     batch_size: int | None,
-) -> Iterator[Batch]:
+) -> Generator[Batch, None, None]:
     if not captures:
         return
     from wirelex.capture.stream import meter_captures  # Numba is slow to import
@@ -107,7 +111,7 @@ def _selected(rows: pl.DataFrame, selection: Selection, ledger: Ledger | None = 
     return kept
 
 
-def _count(batch: Batch, ledger: Ledger) -> None:
+def _counted(batch: Batch, ledger: Ledger) -> Batch:
     ledger.flows += batch.flows.height
     ledger.names += batch.names.height
     starts, ends = (batch.flows["start"], batch.names["start"]), batch.flows["end"]
@@ -115,3 +119,4 @@ def _count(batch: Batch, ledger: Ledger) -> None:
     lasts = [ledger.last_time, *(times.max() for times in (*starts, ends))]
     ledger.first_time = min((time for time in firsts if isinstance(time, int)), default=None)
     ledger.last_time = max((time for time in lasts if isinstance(time, int)), default=None)
+    return batch
