@@ -149,3 +149,8 @@ def test_every_row_of_the_public_tables_is_read(shared, path, dialect, count):
     rows, ledger = rows_of(shared / path)
     assert (rows.height, rows["dialect"].unique().to_list()) == (count, [dialect])
     assert not any(record.error or record.ignored or record.skipped for record in ledger.inputs)
+
+
+def test_twelve_hour_times_of_another_year_come_with_a_warning(tmp_path):
+    _, ledger = rows_of(saved(tmp_path / "a.csv", csv_text(SNAKE_CASE, {"timestamp": "14/02/2024 01:47:37"})))
+    assert "lack AM and PM" in ledger.inputs[0].warnings[0]

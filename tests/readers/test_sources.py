@@ -171,3 +171,15 @@ def test_a_data_frame_is_an_input():
 def test_what_is_no_input_is_wrong_usage(inputs):
     with pytest.raises(UsageError):
         rows_of(inputs)
+
+
+def test_many_files_are_recognised_without_holding_every_head(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "_WHOLE_HEADS", 0)
+    assert rows_of(saved(tmp_path / "a.gz", gzip.compress(b"title\n" * 30 + b"\n" * 500 + TABLE)))[0].height == 2
+
+
+def test_a_narrow_table_beside_the_data_is_ignored(tmp_path):
+    for name in "ab":
+        saved(tmp_path / f"{name}.csv", "size,rate,label\n1,2,x\n")
+    saved(tmp_path / "features.csv", "name,number\nsize,1\n")
+    assert rows_of(tmp_path)[0]["size"].to_list() == [1, 1]

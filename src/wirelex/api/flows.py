@@ -92,6 +92,6 @@ def _sentences(inputs: Inputs, ledger: Ledger, selected: Selection, path: Path |
         identity = public.select(column.name for column in IDENTITY)
         origin = public.select(name for name in ("file", "row", "label") if name in public.columns)
         words = model.sentences(rows).rename(
-            lambda name: f"{name}_word" if name in (*identity.columns, *origin.columns) else name
-        )  # noqa: B023
+            {name: f"{name}_word" for name in (*identity.columns, *origin.columns)}, strict=False
+        )
         yield identity.hstack(words).hstack(origin)

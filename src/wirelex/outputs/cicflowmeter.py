@@ -35,7 +35,7 @@ _ORDER = (
 
 
 def as_cicflowmeter(flows: pl.DataFrame) -> pl.DataFrame:
-    """From public flows. Where the fork writes -1 or 0 for "does not apply", so does this; what is unknown stays null."""
+    """From public flows. Where the fork writes -1 or 0 for "does not apply", so does this; the unknown stays null."""
     label = pl.col("label") if "label" in flows.columns else pl.lit(None, pl.String)
     instant, not_tcp = pl.col("duration") == 0, pl.col("protocol") != TCP
     tcp_only = [*_each("{}_init_window", *_WAYS), *_each("{}_retransmissions", *_WAYS), "connection_time"]

@@ -17,7 +17,7 @@ _ROW_GROUP = 1 << 15
 
 
 def write_table(frames: Iterable[pl.DataFrame], path: Path, *, inputs: Iterable[Path] = ()) -> int:
-    """Write frames of one schema, at least one, and return the number of rows. `frames` starts once `path` is checked."""
+    """Write frames of one schema, at least one, and count their rows. `frames` starts once `path` is checked."""
     write = _WRITERS.get(path.suffix.lower())
     if write is None:
         raise UsageError(f"{path}: the extension says a table's format. End the name with {', '.join(_WRITERS)}.")

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from wirelex.readers.cic_dialects import Spelling, Version, version_of
+from wirelex.readers.cic_dialects import DIALECTS_OWN_COLUMNS, Spelling, Version, version_of
 from wirelex.readers.extras import Extras
 from wirelex.readers.fields import label_text, protocol_number, with_addresses
 from wirelex.readers.format import Format, Part, Request
-from wirelex.readers.lines import Fault, note_unreadable, warn_of_lost
+from wirelex.readers.lines import Fault, note_unreadable, warn_of_lost, warn_once
 from wirelex.readers.table import Table, key, table_of
 from wirelex.readers.times import Clock
 from wirelex.readers.values import LINE
@@ -34,6 +34,8 @@ _ALWAYS_READ = {
     *(f"{way}_length_{statistic}" for way in ("fwd", "bwd") for statistic in ("max", "mean", "std")),
 }
 _CIC_IDS2017_WEEK = ("2017-07-03", "2017-07-07")
+# The public sets of 2017 and 2018 were recorded in working hours. Other times need AM or PM, or a 24-hour clock.
+_KNOWN_HOURS = r"(?i)201[78]|[/.-]1[78]\s|[ap]m|\s(1[3-9]|2\d):"
 _LEAST_COLUMNS = 10
 
 
@@ -67,8 +69,8 @@ def _read(source: Source, request: Request) -> Iterator[Part]:
     names, spelling = _our_names(table), _spelling(table)
     label, attempted = table.label_column(request.label), table.find("Attempted Category")
     redundant = {name for name in table.columns if _REDUNDANT.fullmatch(key(name)) or key(name) in _OUR_NAMES}
-    extras = Extras(table, {*table.columns} - {*redundant, label}, record, {*COLUMNS, *CORE})
-    if request.columns is not None and all(name in COLUMNS or name == "label" for name in request.columns):
+    extras = Extras(table, {*table.columns} - {*redundant, label}, record, {*COLUMNS, *CORE, *DIALECTS_OWN_COLUMNS})
+    if request.columns is not None and DIALECTS_OWN_COLUMNS.isdisjoint(request.columns):
         names = {ours: name for ours, name in names.items() if ours in _ALWAYS_READ or ours in request.columns}
     dtypes = {name: pl.String if ours in _TEXT else pl.Float64 for ours, name in names.items()}
     dtypes |= extras.dtypes
@@ -91,9 +93,12 @@ def _read(source: Source, request: Request) -> Iterator[Part]:
             version = version_of(spelling, flows)
             record.dialect = version.dialect
             day_first = True if version.dialect in ("cic-2017", "cic-java") else None
-            clock = Clock(record, day_first, version.dialect == "cic-2017" and spelling != "java", _CIC_IDS2017_WEEK)
+            working_day = version.dialect == "cic-2017" and spelling in ("2017", "2018")
+            clock = Clock(record, day_first, working_day, _CIC_IDS2017_WEEK)
         flows = version.interpret(with_addresses(flows, record))
         if "start" in names:
+            if clock.working_day and not flows["start"].cast(pl.String).str.contains(_KNOWN_HOURS).any():
+                warn_once(record, "times lack AM and PM", "hours of 1 to 7 are taken as the afternoon.")
             flows = flows.with_columns(clock.read(flows["start"], flows[LINE]).alias("start"))
             flows = flows.with_columns(end=pl.col("start") + pl.col("duration").round().cast(pl.Int64, strict=False))
         yield Part("flows", flows.rename({LINE: "row"}))

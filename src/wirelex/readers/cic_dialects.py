@@ -41,6 +41,11 @@ _PYTHON = {
     **{name: name.replace("bytes", "frame_bytes") for name in ("fwd_bytes", "bwd_bytes", "bytes_per_s")},
     "cwr_count": "cic_cwr_count",
 }
+DIALECTS_OWN_COLUMNS = {
+    *_JAVA.values(),
+    *_PYTHON.values(),
+    *(pattern.format(flag) for pattern in ("first_packet_{}", "cic_{}_flag") for flag in _FLAGS),
+}
 
 
 @dataclass(frozen=True)

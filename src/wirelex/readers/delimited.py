@@ -39,7 +39,8 @@ class Layout:
 def sniff(head: bytes) -> Layout | None:
     """The layout of a table with these first bytes, or None. Without a header, the columns are "1", "2"..."""
     lines = head_lines(head)
-    _, width, separator = max((*_usual_width(lines, separator), separator) for separator in _SEPARATORS)
+    first_lines = list(filter(None, lines))[:_LINES_FOR_LAYOUT]
+    _, width, separator = max((*_usual_width(first_lines, separator), separator) for separator in _SEPARATORS)
     if width < 2:
         return None
     records = _records(lines, separator)
@@ -155,7 +156,7 @@ def _records(lines: list[str], separator: str) -> list[tuple[int, list[str]]]:
 
 def _usual_width(lines: list[str], separator: str) -> tuple[int, int]:
     """How many of the first records agree on a width of two fields or more, and that width."""
-    widths = Counter(len(fields) for _, fields in _records(lines[:_LINES_FOR_LAYOUT], separator))
+    widths = Counter(len(fields) for _, fields in _records(lines, separator))
     usual = [(count, width) for width, count in widths.items() if width > 1]
     return max(usual, key=lambda pair: (pair[0] * pair[1], pair), default=(0, 0))
 

@@ -11,7 +11,7 @@ from wirelex.readers.table import Table
 from wirelex.readers.values import LINE, numbers_in
 from wirelex.schema.ledger import InputRecord
 
-# A column of the user's own must not be taken for one of these.
+# A column of the user's own must not be taken for one of these, nor for a working column, which starts with #.
 _OURS = ("file", "row", "dialect", "day", "label", "start", "end", "*")
 _SAVED_INDEX = re.compile(r"Unnamed: \d+(\.\d+)?|__index_level_\d+__")
 _PROBE_ROWS = 1000
@@ -22,7 +22,9 @@ class Extras:
         self, table: Table, names: Collection[str], record: InputRecord, reserved: Collection[str] = ()
     ) -> None:
         names = [name for name in table.columns if name in names and not _SAVED_INDEX.fullmatch(name)]
-        safe = [f"table_{name}" if name in _OURS or name in reserved else name for name in names]
+        safe = [
+            f"table_{name}" if name in _OURS or name in reserved or name.startswith("#") else name for name in names
+        ]
         self._new_names = dict(zip(names, distinct(safe), strict=True))
         self._record, self._decimal_comma = record, bool(table.layout and table.layout.decimal_comma)
         self._is_numeric: dict[str, bool] = {}

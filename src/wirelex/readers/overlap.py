@@ -41,7 +41,8 @@ class Overlap:
         if not isinstance(now, int) or is_last:
             ready = rows.height
         else:
-            ready = (rows["start"] >= now - TOLERANCE).arg_max() or 0
+            settled = ~rows["start"].is_between(now - TOLERANCE, now)
+            ready = rows.height - (settled.reverse().arg_max() or 0) if settled.any() else 0
         self._held = rows[ready:]
         spans = rows.select(self._key.alias("key"), RANK, "start", reach=self._reach, kept=True)
         known = pl.concat([self._recent.filter(pl.col("key").is_in(spans["key"].implode())), spans])

@@ -25,19 +25,16 @@ def _recognises(source: Source) -> bool:
 def _read(source: Source, request: Request) -> Iterator[Part]:
     table, record = table_of(source), source.record
     assert table is not None
-    names = {ours: name for ours in (*COLUMNS, "day") if (name := table.find(ours))}
+    names = {ours: name for ours in COLUMNS if (name := table.find(ours))}
     label = table.label_column(request.label)
     others = {*table.columns} - {*names.values(), label}
     if request.columns is not None:
         wanted = {*request.columns, *CORE, *_TELLING}
         names = {ours: name for ours, name in names.items() if ours in wanted}
         others &= wanted
-    extras = Extras(table, others, record, CORE)
+    extras = Extras(table, others, record, {*CORE, *COLUMNS})
     names = {ours: name for ours, name in names.items() if ours not in ("file", "row")}
-    dtypes = {
-        name: pl.Float64 if ours in COLUMNS and COLUMNS[ours].dtype.is_numeric() else pl.String
-        for ours, name in names.items()
-    }
+    dtypes = {name: pl.Float64 if COLUMNS[ours].dtype.is_numeric() else pl.String for ours, name in names.items()}
     dtypes |= extras.dtypes
     if label:
         dtypes.setdefault(label, pl.String)

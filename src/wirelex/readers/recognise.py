@@ -15,7 +15,8 @@ from wirelex.readers.datasets import ANY_TABLE, KDD, UNSW_NB15
 from wirelex.readers.format import Format, Part, Request, Unused
 from wirelex.readers.lines import UNREADABLE
 from wirelex.readers.own import WIRELEX_FLOWS
-from wirelex.readers.sources import Finder, Found, Inputs
+from wirelex.readers.sources import Finder, Found, Inputs, with_whole_head
+from wirelex.readers.table import table_of
 from wirelex.schema.batch import CORE, NAME
 from wirelex.schema.flows import COLUMNS, DIALECT
 from wirelex.schema.ledger import InputRecord, Ledger
@@ -44,7 +45,7 @@ class Recognised:
         """Its parts, with `file`, `dialect` and the declared types. A failure goes into its record."""
         record = self.source.record
         with _failure_recorded(record, named=self.named):
-            for part in self.format.read(self.source, request):
+            for part in self.format.read(with_whole_head(self.source), request):
                 if part.frame.height:
                     yield Part(part.kind, _conformed(part, record))
             if record.read and record.skipped[UNREADABLE] == record.read:
@@ -67,19 +68,26 @@ def _choose(group: list[Found], *, traffic: bool) -> list[Recognised]:
     known = []
     for found in group:
         with _failure_recorded(found.source.record, named=found.named):
-            format_ = _format_of(found.source)
+            format_ = _format_of(with_whole_head(found.source))
             found.source.record.format = format_.name
             if traffic and not format_.traffic:
                 raise Unused(
-                    f"is a table without flows that wirelex knows. It serves 'train' and 'compare', and 'score' with a model trained on it."
+                    "is a table, but not of flows that wirelex knows. "
+                    "It serves 'train' and 'compare', and 'score' with a model trained on it."
                 )
             known.append(Recognised(found.source, format_, found.named))
-    # Beside files of a known format, an unknown table is a list of files or features.
-    if any(each.format is not ANY_TABLE for each in known):
-        for each in known:
-            if each.format is ANY_TABLE:
-                each.source.record.ignored = "is a table of another kind than the files beside it."
+    _pass_over_stray_tables(known)
     return [each for each in known if not each.source.record.ignored]
+
+
+def _pass_over_stray_tables(group: list[Recognised]) -> None:
+    """Beside files of a known format, or a wider table with other columns, a table is a list of files or features."""
+    tables = [each.source for each in group if each.format is ANY_TABLE]
+    columns = [set(table.by_key) if (table := table_of(with_whole_head(each))) else set() for each in tables]
+    widest = max(columns, key=len, default=set()) if len(tables) == len(group) else set()
+    for source, own in zip(tables, columns, strict=True):
+        if len(own & widest) * 2 < len(own):
+            source.record.ignored = "is a table of another kind than the files beside it."
 
 
 def _format_of(source: Source) -> Format:

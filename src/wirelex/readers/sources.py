@@ -7,7 +7,7 @@ import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 from typing import IO, BinaryIO, cast
@@ -24,6 +24,8 @@ Input = str | Path | pl.DataFrame
 Inputs = Input | Iterable[Input]
 
 HEAD_BYTES = 1 << 16
+# Past this many files, only the start of each head is kept, and the rest is read again when it is needed.
+_WHOLE_HEADS, _SHORT_HEAD = 500, 512
 MAX_NESTING = 3
 MAX_MEMBERS = 100_000
 # An input may unpack to this many times its size, or to the floor if that is more.
@@ -157,7 +159,7 @@ class Finder:
             return
         if path.is_file():
             self._room, self._members = max(EXPANSION_FLOOR, MAX_EXPANSION * status.st_size), 0
-            yield from self._file(name, partial(path.open, "rb"), path, named=named, depth=0)
+            yield from self._file(name, lambda: path.open("rb"), path, named=named, depth=0)
         else:
             with as_input_error():
                 pipe = self._stack.enter_context(path.open("rb"))
@@ -201,7 +203,7 @@ class Finder:
             is_plain = stored.read(16) == head[:16]
         if self._hashes:
             with as_stored(open_stored) as stored:
-                record.sha256 = hashlib.file_digest(stored, "sha256").hexdigest()  # type: ignore[arg-type]
+                record.sha256 = hashlib.file_digest(stored, "sha256").hexdigest()  # type: ignore[call-overload]
         source = Source(
             record, head, partial(as_stored if is_plain else decompressed, open_stored), path if is_plain else None
         )
@@ -216,7 +218,8 @@ class Finder:
             yield from self._archive(source, depth)
         else:
             self._ledger.inputs.append(source.record)
-            yield Found(source, named)
+            is_kept = source.once or len(self._ledger.inputs) <= _WHOLE_HEADS
+            yield Found(source if is_kept else replace(source, head=source.head[:_SHORT_HEAD]), named)
 
     def _archive(self, archive: Source, depth: int) -> Iterator[Found]:
         for member, size, open_stored in members(archive, self._stack):
@@ -240,7 +243,7 @@ class Finder:
                     copy.write(piece)
         except OSError as error:
             raise no_scratch_space(error) from error
-        return Source(source.record, source.head, partial(path.open, "rb"), path)
+        return Source(source.record, source.head, partial(as_stored, lambda: path.open("rb")), path)
 
     def _spend(self, size: int) -> None:
         self._room -= size
@@ -257,7 +260,14 @@ class Finder:
         return self._scratch / os.urandom(8).hex()
 
 
+def with_whole_head(source: Source) -> Source:
+    if source.once or len(source.head) != _SHORT_HEAD:
+        return source
+    with source.open() as stream:
+        return replace(source, head=stream.read(HEAD_BYTES))
+
+
 def no_scratch_space(error: OSError) -> WirelexError:
     return WirelexError(
-        f"{tempfile.gettempdir()}: cannot hold temporary files: {error.strerror}. Set TMPDIR to a folder with more room."
+        f"{tempfile.gettempdir()}: cannot hold temporary files: {error.strerror}. Set TMPDIR to a roomier folder."
     )

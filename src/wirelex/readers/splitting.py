@@ -38,7 +38,7 @@ def _harmless(byte: int) -> int:
 
 @inline
 def _copy_quoted(text: Bytes, at: int, limit: int, quote: int, out: Bytes, to: int) -> tuple[int, int, int]:
-    """From after the opening quote. Returns the places after the closing one (`limit` if none), and the lines passed."""
+    """From after the opening quote. Returns the places after the closing one (`limit` if none), and lines passed."""
     lines = 0
     while at < limit:
         if text[at] == quote:

@@ -63,7 +63,7 @@ class Table:
 def table_of(source: Source) -> Table | None:
     """The table in a source, from its first bytes, or None."""
     if source.head.startswith(PARQUET_MAGIC) and source.path:
-        return _parquet_table(source.path)
+        return _parquet_table(source.path, source.head, source.path.stat().st_mtime_ns)
     return _text_table(source.head)
 
 
@@ -90,7 +90,8 @@ def _read_json(source: Source, dtypes: Types) -> Iterator[pl.DataFrame]:
         yield _converted(source, frame, dtypes)
 
 
-def _parquet_table(path: Path) -> Table:
+@lru_cache(maxsize=4)
+def _parquet_table(path: Path, *_version: object) -> Table:
     try:
         first = _flat(pl.scan_parquet(path, glob=False, hive_partitioning=False)).head(_SAMPLE_ROWS).collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:

@@ -62,17 +62,14 @@ class Clock:
         year = pl.when(c >= 100).then(c).when(c >= 70).then(c + 1900).otherwise(c + 2000)
         day_first, month_first = _date(year, b, a), _date(year, a, b)
         self._settle(parts.filter(numeric).select(day_first=day_first, month_first=month_first, mark="mark"))
-        if self.day_first is None:
-            either = pl.when(day_first == month_first).then(day_first)
-        else:
-            either = day_first if self.day_first else month_first
+        either = {True: day_first, False: month_first, None: pl.when(day_first == month_first).then(day_first)}
         date = (
             pl.when(year_first).then(_date(a, b.fill_null(_month("b")), c))
-            .when(numeric).then(either)
+            .when(numeric).then(either[self.day_first])
             .otherwise(_date(year, _month("a").fill_null(_month("b")), a.fill_null(b)))
         )  # fmt: skip
         half, bare = pl.col("half").str.to_lowercase(), pl.all_horizontal(pl.col("fraction", "zone", "sign").is_null())
-        self.working_day &= not parts.select(((hour > 12) & (c != 1970)).any()).item()
+        self.working_day &= not parts.select((hour > 12).any()).item()
         hours = (
             pl.when(half.is_not_null() & (hour <= 12)).then(hour % 12 + 12 * (half == "p"))
             .when(pl.lit(self.working_day) & bare & hour.is_between(1, 7)).then(hour + 12)
@@ -103,7 +100,7 @@ class Clock:
 
 def with_day(frame: pl.DataFrame, file: str) -> pl.DataFrame:
     """Add `day` where it can be known: the weekday of `start`, or else the one in the file's name."""
-    readings = [pl.col("day")] if "day" in frame.columns else []
+    readings = []
     if "start" in frame.columns and frame["start"].count():
         readings.append(pl.lit(pl.Series(DAYS)).gather((pl.col("start") // _DAY + DAYS.index("thursday")) % 7))
     named = [day for day in DAYS if day in PurePath(file).name.lower()]

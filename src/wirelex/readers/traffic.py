@@ -52,7 +52,7 @@ def merged(
     captures = [each for each in sources if each.format is CAPTURE]
     logs = [each for each in sources if each.format is not CAPTURE]
     with ExitStack() as stack:
-        flows, names = (Sorter(pl.Schema({**schema, RANK: pl.UInt8}), stack) for schema in (CORE, NAME))
+        flows, names = (Sorter(pl.Schema([*schema.items(), (RANK, pl.UInt8())]), stack) for schema in (CORE, NAME))
         ranks = _sort_logs(logs, flows, names, request, selection, ledger)
         # Interleaving goes by the openings, so the meter must give them.
         batches = _metered(captures, ledger, selection, request.names or bool(ranks), request.columns, batch_size)
