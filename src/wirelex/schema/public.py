@@ -54,14 +54,13 @@ def format_addresses(high: pl.Series, low: pl.Series) -> pl.Series:
 
 def parse_addresses(text: pl.Series, side: str) -> list[pl.Series]:
     """The columns `SIDE_hi` and `SIDE_lo`, null where the text is no address."""
-    text = text.cast(pl.String).alias("text")
-    low = text.to_frame().select(_ipv4_number(pl.col("text")) + IPV4_PREFIX).to_series()
-    high = low * 0
-    if low.null_count() > text.null_count():
-        rest = text.to_frame().with_row_index().filter(low.is_null() & text.is_not_null())
-        parsed = rest.join(_parse_ipv6(rest.select("text").unique()), on="text", maintain_order="left")
-        high, low = high.scatter(parsed["index"], parsed["high"]), low.scatter(parsed["index"], parsed["low"])
-    return [high.alias(f"{side}_hi"), low.alias(f"{side}_lo")]
+    text = text.cast(pl.String)
+    distinct = text.drop_nulls().unique().to_frame("text").with_columns(low=_ipv4_number(pl.col("text")) + IPV4_PREFIX)
+    parsed = distinct.drop_nulls().select("text", high=pl.col("low") * 0, low="low")
+    if parsed.height < distinct.height:
+        parsed = pl.concat([parsed, _parse_ipv6(distinct.filter(pl.col("low").is_null()).select("text"))])
+    halves = text.to_frame("text").join(parsed, on="text", how="left", maintain_order="left")
+    return [halves["high"].alias(f"{side}_hi"), halves["low"].alias(f"{side}_lo")]
 
 
 def _group(half: str, place: int) -> pl.Expr:
