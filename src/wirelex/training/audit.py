@@ -1,5 +1,6 @@
 """What is wrong with a labelled table, found before any training."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -13,7 +14,7 @@ from wirelex.training.sampling import Rows, levelled
 RARE = 100  # a class with fewer rows
 GIVEAWAY = 0.95  # a column that alone parts normal from attack this well is likelier a leak than a finding
 
-_FINGERPRINTS = {"fwdinitwindow", "bwdinitwindow", "fwdheadermin", "bwdheadermin", "sttl", "dttl", "ctstatettl"}
+_FINGERPRINT = re.compile(r".*(initwindow|lastwindow|headermin|ttl)")
 _JUDGED_ROWS = 20_000
 _BINS = 64
 _NAMED = 6
@@ -25,6 +26,7 @@ class Audit:
     columns: list[str]
     classes: dict[str, int]
     left_out: dict[str, int]  # rows, by reason
+    merged: dict[str, str]  # labels that count as another
     dropped: dict[str, str]  # columns, with the reason
     missing: dict[str, int]
     infinite: dict[str, int]
@@ -40,9 +42,11 @@ class Audit:
         yield "Rows", f"{self.rows:,} in {len(self.classes)} classes, with {len(self.columns)} columns"
         if self.left_out:
             yield "Rows left out", "; ".join(f"{count:,} {reason}" for reason, count in self.left_out.items())
+        if self.merged:
+            yield "Labels merged", "; ".join(_by_reason({old: f"as {new}" for old, new in self.merged.items()}))
         yield "Columns dropped", "; ".join(_by_reason(self.dropped)) or "none"
         yield "Missing values", _counts(self.missing)
-        yield "Infinite values", _counts(self.infinite) + (", read as missing" if self.infinite else "")
+        yield "Infinite values", _counts(self.infinite) + (", counted as missing too" if self.infinite else "")
         yield "Constant columns", _some(self.constant)
         yield "Duplicates", f"{self.duplicates:,} rows ({self.duplicates / self.rows:.1%}) repeat an earlier row"
         yield "Conflicting labels", f"{self.conflicts:,} rows have a twin of another class"
@@ -62,21 +66,22 @@ def audit(examples: Examples, training: Rows) -> Audit:
     features = examples.features
     twins = examples.about.select("class", twin=features.hash_rows())
     classes = dict(examples.about["class"].value_counts().sort("count", "class", descending=[True, False]).iter_rows())
-    missing = {column.name: column.null_count() - examples.infinite[column.name] for column in features}
+    missing = {column.name: column.null_count() for column in features}
     return Audit(
         rows=len(examples),
         columns=features.columns,
         classes=classes,
         left_out=dict(examples.left_out),
+        merged=examples.merged,
         dropped=examples.dropped,
         missing={name: count for name, count in missing.items() if count > 0},
-        infinite={name: count for name, count in examples.infinite.items() if name in features.columns},
+        infinite=dict(examples.infinite),
         constant=[column.name for column in features if column.eq_missing(column[0]).all()],
         duplicates=len(twins) - twins["twin"].n_unique(),
         conflicts=len(twins.filter(pl.col("twin").is_in(_repeated(twins.unique()["twin"]).implode()))),
-        rare={name: count for name, count in classes.items() if count < RARE},
+        rare={name: count for name, count in reversed(classes.items()) if count < RARE},
         alone=_alone(examples.take(training[levelled(pl.Series(examples.is_attack[training]), _JUDGED_ROWS)])),
-        fingerprints=[name for name in features.columns if key(name) in _FINGERPRINTS],
+        fingerprints=[name for name in features.columns if _FINGERPRINT.fullmatch(key(name))],
     )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from difflib import get_close_matches
 
 import polars as pl
 
@@ -24,7 +25,7 @@ _BY_NAME = (
 )  # fmt: skip
 _ADDRESS = r"^(\d{1,3}(\.\d{1,3}){3}|[0-9A-Fa-f]{0,4}(:[0-9A-Fa-f]{0,4}){2,7})$"
 _DATE = r"^\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([ T]|$)"
-_ENOUGH_TO_JUDGE = 50
+_ENOUGH_TO_JUDGE, _ENOUGH_NORMAL_ROWS = 50, 10
 
 
 def of_flows(flows: pl.DataFrame) -> pl.DataFrame:
@@ -50,7 +51,8 @@ def barred_by_content(column: pl.Series, is_attack: pl.Series) -> str | None:
     if len(values) >= _ENOUGH_TO_JUDGE and (reason := _identifies(values)):
         return reason
     of_normal = column.filter(~is_attack).unique()
-    if len(of_normal) == 1 and not column.filter(is_attack).eq_missing(of_normal[0]).any():
+    is_copy = len(of_normal) == 1 and not column.filter(is_attack).eq_missing(of_normal[0]).any()
+    if is_copy and (~is_attack).sum() >= _ENOUGH_NORMAL_ROWS:
         return _LABEL
     return None
 
@@ -86,7 +88,12 @@ def named(wanted: Iterable[str], present: Iterable[str]) -> list[str]:
     present = list(present)
     spellings = {key(name): column.name for column in COLUMNS.values() for name in (column.name, *column.cic_names)}
     spellings |= {key(name): name for name in present}
+    found = []
     for name in wanted:
-        if key(name) not in spellings:
-            raise UsageError(f"--drop {name}: there is no such column. The columns are: {', '.join(present)}.")
-    return [spellings[key(name)] for name in wanted]
+        ours = spellings.get(key(name), name)
+        if ours in present:
+            found.append(ours)
+        elif not barred_by_name(ours) and ours not in ("start", "end"):
+            close = get_close_matches(ours, present, 6, cutoff=0.4) or present[:6]
+            raise UsageError(f"--drop {name}: the table has no such column. Among its columns: {', '.join(close)}.")
+    return found

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -18,6 +19,7 @@ from wirelex.training.method import Method, Settings, Task
 
 BATCH = 16
 _MOST_TOKENS = 512
+_SMALL_WEIGHTS, _FEWEST_SMALL_STEPS = 2_000_000, 150
 _LARGEST_PARAMETERS = 500_000_000  # an ONNX file ends at 2 GB
 
 log = logging.getLogger("wirelex")
@@ -49,7 +51,7 @@ class TextMethod(Method):
         named = [
             name for name in task.columns if name in ("dst_port", *CATEGORIES) or not rows[name].dtype.is_numeric()
         ]
-        steps = steps_for(rows.height, settings)
+        steps = self.steps(rows.height, settings)
         drawn = torch.multinomial(torch.tensor(task.train.weights), steps * BATCH, replacement=True).numpy()
         sentences = as_sentences(rows[drawn], task.columns, named, raw=self.raw)
         tokenizer = self._tokenizer or _own_tokenizer(sentences)
@@ -59,8 +61,22 @@ class TextMethod(Method):
         self._train(encoder, tokenizer, sentences, torch.tensor(task.train.labels[drawn]), rate)
         example = torch.tensor([tokenizer.encode(sentences[0]).ids] * 2)
         graph = to_onnx(_Logits(encoder.cpu()).eval(), {"tokens": example}, ["logits"], dynamic_axes=2)
-        manifest = task.manifest(self.name, "text", {**settings, "steps": steps, "named": named, "raw": self.raw})
+        manifest = task.manifest(
+            self._shared_name, "text", {**settings, "steps": steps, "named": named, "raw": self.raw}
+        )
         return TextEncoder(manifest, {GRAPH: graph, TOKENIZER: tokenizer.to_str().encode()})
+
+    @property
+    def _shared_name(self) -> str:
+        """A model is shared; its maker's paths are not."""
+        if self.source and Path(self.source).is_dir():
+            return self.name.replace(self.source, Path(self.source).resolve().name)
+        return self.name
+
+    def steps(self, rows: int, settings: Settings) -> int:
+        """A small encoder needs many steps however few the rows are, and can afford them."""
+        fewest = _FEWEST_SMALL_STEPS if self.weights_a_token < _SMALL_WEIGHTS else 1
+        return min(settings["most_steps"], max(fewest, math.ceil(settings["epochs"] * rows / BATCH)))
 
     def _train(
         self, encoder: Any, tokenizer: Tokenizer, sentences: pl.Series, labels: torch.Tensor, rate: float
@@ -133,10 +149,6 @@ class TextMethod(Method):
             f"hf:{self.source} cannot be used: {cause.strip().splitlines()[0].rstrip('.')}. "
             "Give the name of an encoder on the Hugging Face Hub, or a folder that holds one and its tokenizer."
         )
-
-
-def steps_for(rows: int, settings: Settings) -> int:
-    return min(settings["most_steps"], math.ceil(settings["epochs"] * rows / BATCH))
 
 
 class _Logits(torch.nn.Module):

@@ -143,7 +143,7 @@ def _categories(rows: pl.DataFrame) -> dict[str, list[str]]:
 def _normal_rows(matrix: np.ndarray, seed: int) -> dict[str, np.ndarray]:
     random = np.random.default_rng(seed)
     points = on_log_scale(matrix[random.permutation(len(matrix))[: 10 * _MOST_NORMAL_ROWS]])
-    scale = 1 / np.maximum(points.std(axis=0), 0.5)  # a column that hardly varies must not drown the others
+    scale = 1 / np.maximum(points.std(axis=0), 1)  # a column that hardly varies must not drown the others
     return {"normal": random.permutation(np.unique(points * scale, axis=0))[:_MOST_NORMAL_ROWS], "scale": scale}
 
 
