@@ -14,7 +14,7 @@ _CODES = 1 << 16
 
 @dataclass(frozen=True)
 class Field:
-    """Numbers are cut at `edges`. Ports and categories have a bin for each of their `values`, then bins for the rest."""
+    """Numbers are cut at `edges`. Ports and categories have a bin for each of `values`, then bins for the rest."""
 
     column: str
     kind: str  # "number", "port" or "category"
@@ -29,9 +29,18 @@ class Field:
             raise ValueError(f"the bins of {self.column} do not match their labels")
         if not all(isinstance(text, str) for text in (self.column, *self.labels, *self.values)):
             raise ValueError("a field's label is not text")
+        if not isinstance(self.stands_in_for, str | None) or np.array(self.edges, float).shape != (len(self.edges),):
+            raise ValueError(f"the field {self.column} is malformed")
+        if self.kind == "port" and not all(0 <= int(port) < _CODES for port in self.values):
+            raise ValueError("a port is out of range")
 
     def bins(self, column: pl.Series) -> np.ndarray:
         if self.kind == "category":
+            if isinstance(column.dtype, pl.Enum):  # its few values are binned once, not in every row
+                table = self._categories(column.dtype.categories.extend_constant(None, 1))
+                return table.take(column.to_physical().cast(pl.UInt32).fill_null(len(table) - 1).to_numpy())
+            if column.dtype == pl.UInt8:
+                return self._by_byte.take(column.cast(pl.UInt16).fill_null(256).to_numpy())
             return self._categories(column)
         numbers = as_numbers(column)
         if self.kind == "port":
@@ -53,20 +62,14 @@ class Field:
         table[-1] = ABSENT
         return table.astype(np.uint8)
 
+    @cached_property
+    def _by_byte(self) -> np.ndarray:
+        return self._categories(pl.Series([*range(256), None]))
+
     def _categories(self, column: pl.Series) -> np.ndarray:
-        if isinstance(column.dtype, pl.Enum):
-            return self._through(column.dtype.categories, column.to_physical())
-        if column.dtype == pl.UInt8:
-            return self._through(pl.int_range(256, eager=True), column)
-        text = as_text(column)
-        other = len(self.values) + 1
+        text, other = as_text(column), len(self.values) + 1
         known = text.replace_strict(self.values, range(1, other), default=other, return_dtype=pl.UInt8)
         return known.to_numpy() * text.is_not_null().to_numpy()
-
-    def _through(self, possible: pl.Series, codes: pl.Series) -> np.ndarray:
-        """For a column of few possible values: bins each of those once."""
-        table = np.append(self._categories(possible), np.uint8(ABSENT))
-        return table.take(codes.cast(pl.UInt32).fill_null(len(possible)).to_numpy())
 
 
 def as_numbers(column: pl.Series) -> np.ndarray:

@@ -19,6 +19,8 @@ class Tokenizer:
             raise ValueError("a word has no fields")
         self.words = dict(words)
         self.fields = [field for fields in words.values() for field in fields]
+        if len(set(self.columns)) < len(self.fields):
+            raise ValueError("a column is in two fields")
         self.sizes = np.array([len(field.labels) for field in self.fields])
         ends = np.cumsum([len(fields) for fields in words.values()]).tolist()
         self.spans = [slice(first, end) for first, end in zip([0, *ends], ends, strict=False)]

@@ -64,7 +64,7 @@ class Bert(Model):
         self._screen, self._neighbours = Screen(**_arrays(files[SCREEN])), Neighbours(**_arrays(files[NEIGHBOURS]))
         for part in (self._screen, self._neighbours):
             part.check(len(self.tokenizer.fields), self.tokenizer.sizes.max())
-        self._weights = np.array(manifest.settings["score_weights"], np.float64)
+        self._knows_words = bool(manifest.settings["pretrain"])
         self._classes = Memory(self._reader.probabilities)
 
     def probabilities(self, flows: pl.DataFrame) -> np.ndarray:
@@ -74,26 +74,32 @@ class Bert(Model):
         return np.flatnonzero(self._screen.passes(self.tokenizer.encode(flows)))
 
     def novelty(self, flows: pl.DataFrame) -> np.ndarray:
-        """The masked-word loss, and the distance to the nearest normal sentence."""
+        """The masked-word loss, the two measures of distance, and each word's own loss."""
         sentences = self.tokenizer.encode(flows)
         first, which = distinct(sentences)
-        losses, _ = self._reader.masked_words(sentences[first])
-        return np.column_stack([losses.sum(axis=1), self._neighbours.distances(sentences[first])])[which]
+        losses = np.zeros((len(first), len(self.tokenizer.words)))
+        if self._knows_words:
+            losses[:] = self._reader.masked_words(sentences[first])[0]
+        return np.column_stack([losses.sum(axis=1), self._neighbours.measures(sentences[first]), losses])[which]
 
     def combine(self, rarities: np.ndarray) -> np.ndarray:
-        return (rarities * self._weights).sum(axis=1)
+        # One odd word gives an attack away, and would be lost in the sum of all.
+        log_odds, _, distance, nearer_attack, *words = rarities.T
+        return log_odds + distance + nearer_attack + np.max(words, axis=0)
 
     def check(self) -> None:
         # Without the kernels, whose shapes are checked already, and which take a while to load.
         lowest = np.ones((1, len(self.tokenizer.fields)), np.uint8)
         self._reader.masked_words(lowest)
-        self.check_outputs(self._reader.probabilities(lowest), novelties=2)
+        self.check_outputs(self._reader.probabilities(lowest), novelties=3 + len(self.tokenizer.words))
 
     def sentences(self, flows: pl.DataFrame) -> pl.DataFrame:
         return self.tokenizer.text(self.tokenizer.encode(flows))
 
     def explain(self, flows: pl.DataFrame) -> list[tuple[Word, ...]]:
         """Each flow's words, but the absent ones. Those that surprise the model most are telling."""
+        if not self._knows_words:
+            return super().explain(flows)
         sentences = self.tokenizer.encode(flows)
         losses, expected = self._reader.masked_words(sentences)
         present = self.tokenizer.present(sentences)

@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from wirelex.models.bert import NEIGHBOURS, NETWORK, SCREEN, Bert, Reader
 from wirelex.models.manifest import BENIGN
-from wirelex.training.distil import distil_screen, normal_neighbours
+from wirelex.training.distil import distil_screen, kept_neighbours
 from wirelex.training.export import to_onnx
 from wirelex.training.lessons import Lessons
 from wirelex.training.method import Method, Settings, Task
@@ -22,7 +22,7 @@ from wirelex.training.vocabulary import learn_tokenizer
 log = logging.getLogger("wirelex")
 
 _PRETRAINING_BATCH, _CLASS_BATCH, _NORMAL_BATCH = 160, 96, 40
-_MASKED_WORD_WEIGHT, _NORMAL_WEIGHT = 0.05, 0.4
+_MASKED_WORD_WEIGHT = 0.05
 _WARM_UP = 30
 _PROGRESS_SECONDS = 10
 
@@ -33,15 +33,14 @@ class Recipe:
     width: int = 48
     layers: int = 2
     steps: int | None = None  # of fine-tuning; by default they grow slowly with the number of distinct sentences
-    learning_rate: float = 5e-3
-    hide: float = 0.1  # the share of words and of fields that are fed as absent
-    repetition: float = 0.5
-    distance_cap: float = 0.5
-    score_weights: tuple[float, float, float] = (1, 0.5, 1)  # of the log odds, the surprise and the distance
+    learning_rate: float = 0.01
+    hide: float = 0.05  # the share of words and of fields that are fed as absent
+    repetition: float = 0.75  # a sentence that came n times counts as n ** repetition
+    normal_prior: float = 2.0  # added to the benign logit: attacks are far rarer on a network than in training
 
 
 class BertMethod(Method):
-    candidates = ({}, {"learning_rate": 2e-3}, {"width": 64}, {"bins": 64, "hide": 0.05})
+    candidates = ({}, {"learning_rate": 5e-3, "hide": 0.1}, {"width": 64}, {"bins": 64})
 
     def __init__(self, tokenizer: str = "words", *, pretrain: bool = True) -> None:
         self.name = "bert" + ("" if tokenizer == "words" else f"-{tokenizer}") + ("" if pretrain else "-scratch")
@@ -49,19 +48,16 @@ class BertMethod(Method):
 
     def learn(self, task: Task, settings: Settings) -> Bert:
         recipe = Recipe(**settings)
-        torch.manual_seed(task.seed)
         tokenizer = learn_tokenizer(task.train.rows, task.columns, self._strategy, recipe.bins)
         lessons = Lessons(task, tokenizer, repetition=recipe.repetition)
-        steps = recipe.steps or int(np.clip(7 * len(lessons.sentences) ** 0.5, 150, 6000))
-        network = Network(tokenizer, len(task.classes), Shape(recipe.width, recipe.layers))
-        network.to("cuda" if torch.cuda.is_available() else "cpu")
-        _train(network, lessons, recipe, steps, pretrain=self._pretrain)
+        steps = recipe.steps or int(np.clip(7.5 * len(lessons.sentences) ** 0.5, 150, 6000))
+        network = train_network(task, lessons, recipe, steps, pretrain=self._pretrain)
 
         examples = {
             "sentences": torch.ones((8, len(tokenizer.fields)), dtype=torch.long),
             "masked": torch.tensor([0, 0]),
         }
-        graph = to_onnx(_Inference(network.cpu()), examples, ["probabilities", "losses", "expected"])
+        graph = to_onnx(_Inference(network), examples, ["probabilities", "losses", "expected"])
         reader, attacks = Reader(graph, tokenizer), np.array(task.kinds) != BENIGN
         benign = tokenizer.encode(task.validation.rows.filter(task.benign(task.validation)))
         screen = distil_screen(
@@ -70,10 +66,8 @@ class BertMethod(Method):
         files = {
             NETWORK: graph,
             SCREEN: safetensors.numpy.save(asdict(screen)),
-            NEIGHBOURS: safetensors.numpy.save(asdict(normal_neighbours(lessons, recipe.distance_cap))),
+            NEIGHBOURS: safetensors.numpy.save(asdict(kept_neighbours(lessons))),
         }
-        if not self._pretrain:  # it has learned no words, so its surprise says nothing
-            recipe = replace(recipe, score_weights=(recipe.score_weights[0], 0, recipe.score_weights[2]))
         described = {
             "steps": steps,
             "tokenizer": self._strategy,
@@ -84,9 +78,11 @@ class BertMethod(Method):
         return Bert(replace(manifest, columns=tokenizer.columns), files)
 
 
-def _train(network: Network, lessons: Lessons, recipe: Recipe, steps: int, *, pretrain: bool) -> None:
+def train_network(task: Task, lessons: Lessons, recipe: Recipe, steps: int, *, pretrain: bool) -> Network:
     """Fine-tuning goes on masking the words of normal rows, or the network would forget what to be surprised by."""
-    device, words = network.position.device, len(lessons.tokenizer.words)
+    torch.manual_seed(task.seed)
+    device, words = "cuda" if torch.cuda.is_available() else "cpu", len(lessons.tokenizer.words)
+    network = Network(lessons.tokenizer, len(task.classes), Shape(recipe.width, recipe.layers)).to(device)
     early = steps // 4 if pretrain else 0
     total = early + steps
     any_class = lessons.draw((total, _CLASS_BATCH))
@@ -116,7 +112,7 @@ def _train(network: Network, lessons: Lessons, recipe: Recipe, steps: int, *, pr
         logits, losses, _ = network.masked_words(sentences, masked, table)
         loss = losses.mean() * (_MASKED_WORD_WEIGHT if pretrain else 0)
         if tuning:
-            loss = loss + _NORMAL_WEIGHT * class_loss(logits.flatten(0, 1), chosen)
+            loss = loss + class_loss(logits.flatten(0, 1), chosen)
             sentences = tensor(lessons.hidden(any_class[step], recipe.hide))
             loss = loss + class_loss(network.class_logits(sentences, table), any_class[step])
 
@@ -128,6 +124,8 @@ def _train(network: Network, lessons: Lessons, recipe: Recipe, steps: int, *, pr
             reported = time.monotonic()
             stage = "Fine-tuning" if tuning else "Pre-training"
             log.info("%s: step %d of %d, loss %.3f.", stage, step + 1, total, loss.item())
+    network.cpu().classify.bias.data[np.array(task.kinds) == BENIGN] += recipe.normal_prior
+    return network
 
 
 class _Inference(torch.nn.Module):

@@ -1,4 +1,4 @@
-"""The two small parts beside the network: the cascade's screen, and the normal sentences to measure distance from."""
+"""The two small parts beside the network: the cascade's screen, and the sentences to measure distance from."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,15 +8,15 @@ import torch
 from torch.nn import functional
 
 from wirelex.language.fields import ABSENT, Field
-from wirelex.models.neighbours import Neighbours
+from wirelex.models.neighbours import UNIT, Neighbours
 from wirelex.models.screen import WIDTH, Screen
 from wirelex.training.lessons import Lessons
 
 PASSED_BENIGN = 0.01  # the share of held-out benign rows that the screen passes on
 
 _BATCH = 256
-_PROTOTYPES = 8192
-_UNIT = 64  # places are whole numbers, in this many parts of a deviation
+_KEPT = 6144  # sentences of each side
+_FARTHEST = 2**14 - 1  # so that any difference of places fits in 16 bits
 
 
 def distil_screen(
@@ -50,21 +50,20 @@ def distil_screen(
     return replace(screen, threshold=np.minimum(even, np.float32(usual)))
 
 
-def normal_neighbours(lessons: Lessons, cap: float) -> Neighbours:
-    """Each field on a log scale, in deviations of normal traffic, and adding at most `cap` of them to a distance."""
-    tokenizer, normal = lessons.tokenizer, lessons.sentences[lessons.normal]
-    if len(normal) > _PROTOTYPES:
-        normal = lessons.random.choice(normal, _PROTOTYPES, replace=False)
+def kept_neighbours(lessons: Lessons) -> Neighbours:
+    """Numbers lie on a log scale, in deviations of normal traffic. Two categories are one deviation apart."""
+    tokenizer = lessons.tokenizer
+    normal, attacks = (lessons.sentences[lessons.some(_KEPT, side)] for side in (lessons.normal, ~lessons.normal))
     places = np.zeros((len(tokenizer.fields), tokenizer.sizes.max()), np.int16)
     for row, field, seen in zip(places, tokenizer.fields, normal.T, strict=True):
         row[: len(field.labels)] = _places(field, seen)
-    caps = np.array([_UNIT * (cap if field.kind == "number" else 1) for field in tokenizer.fields], np.int16)
-    return Neighbours(places, caps, np.take_along_axis(places, normal.T.astype(np.int64), axis=1).copy(order="C"))
+    caps = np.array([2 * _FARTHEST if field.kind == "number" else UNIT for field in tokenizer.fields], np.int16)
+    return Neighbours(places, caps, *(np.take_along_axis(places, kept.T, axis=1).copy() for kept in (normal, attacks)))
 
 
 def _places(field: Field, seen: np.ndarray) -> np.ndarray:
     if field.kind != "number":
-        return np.arange(len(field.labels)) * _UNIT
+        return np.arange(len(field.labels)) * UNIT
     lows = np.array([0, field.edges[0] - 1, *field.edges])
     logs = np.sign(lows) * np.log1p(np.abs(lows) / lows[lows > 1e-20].min(initial=1))
-    return (logs / (logs[seen].std() + 0.2) * _UNIT).round().clip(-(2**14) + 1, 2**14 - 1)
+    return (logs / (logs[seen].std() + 0.2) * UNIT).round().clip(-_FARTHEST, _FARTHEST)

@@ -29,6 +29,11 @@ class Lessons:
         weights = self._weights * self.normal if normal else self._weights
         return self.random.choice(len(weights), shape, p=weights / weights.sum())
 
+    def some(self, most: int, among: np.ndarray) -> np.ndarray:
+        """Numbers of distinct sentences, by weight, from those that a mask allows."""
+        weights = self._weights * among
+        return self.random.choice(len(weights), min(most, np.count_nonzero(weights)), False, weights / weights.sum())
+
     def some_words(self, rows: int, share: float) -> np.ndarray:
         """(rows, fields): a random choice of whole words."""
         return (self.random.random((rows, len(self.tokenizer.words)), np.float32) < share)[:, self._word_of]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 import polars as pl
@@ -16,7 +16,9 @@ from wirelex.schema.flows import COLUMNS
 STRATEGIES = ("words", "features", "quantile")
 
 _READINGS = {column: reading for word in WORDS.values() for column, reading in word.items()}
+_REDUNDANT = COLUMNS.keys() - _READINGS.keys()
 _LEARNED_WORDS = 10
+_FLOW_WORD_FIELDS = 6
 _SAMPLE_ROWS = 200_000
 _HEADROOM = 4  # bins reach this many times the largest value seen, so that a larger one can be a surprise
 _TINY = 2.0**-100  # as an edge, it gives zero a bin of its own
@@ -35,15 +37,17 @@ def learn_tokenizer(rows: pl.DataFrame, columns: Sequence[str], strategy: str, m
     if rows.height > _SAMPLE_ROWS:
         rows = rows.sample(_SAMPLE_ROWS, seed=0)
     given = [name for name in columns if rows[name].null_count() < rows.height]
-    is_flow_table = sum(name in _READINGS for name in given) > sum(name not in (*COLUMNS, *_READINGS) for name in given)
-    declared = {word: [c for c in parts if c in given] for word, parts in WORDS.items()} if is_flow_table else {}
-    others = [name for name in given if not is_flow_table or name not in (*COLUMNS, *_READINGS)]
+    others = [name for name in given if name not in _READINGS and name.removeprefix("cic_") not in _REDUNDANT]
+    if is_flow_table := sum(name in _READINGS for name in given) > len(others):
+        groups = {word: found for word, parts in WORDS.items() if (found := [name for name in parts if name in given])}
+    else:
+        groups, others = {}, given
     fields = {
         name: _field(rows[name], max_bins, by_quantile=strategy == "quantile", declared=name not in others)
-        for name in given
+        for name in (*others, *chain(*groups.values()))
     }
-    groups = {word: parts for word, parts in declared.items() if parts}
-    for parts in _grouped(rows, [fields[name] for name in others], max(2, _LEARNED_WORDS - len(groups))):
+    size = max(math.ceil(len(others) / _LEARNED_WORDS), _FLOW_WORD_FIELDS if is_flow_table else 1)
+    for parts in _grouped(rows, [fields[name] for name in others], size):
         groups[parts[0] + (f" +{len(parts) - 1}" if len(parts) > 1 or parts[0] in groups else "")] = parts
     if not groups:
         raise WirelexError("No column has any value to learn from. Check the table, and what --drop leaves of it.")
@@ -52,15 +56,15 @@ def learn_tokenizer(rows: pl.DataFrame, columns: Sequence[str], strategy: str, m
     return Tokenizer({word: [fields[name] for name in parts] for word, parts in groups.items()})
 
 
-def _grouped(rows: pl.DataFrame, fields: list[Field], words: int) -> list[list[str]]:
-    """Groups of equal size, each of columns that move together."""
+def _grouped(rows: pl.DataFrame, fields: list[Field], size: int) -> list[list[str]]:
+    """Groups of columns that move together."""
     if not fields:
         return []
     bins = np.array([field.bins(rows[field.column][:20_000]) for field in fields], np.float32)
     bins -= bins.mean(axis=1, keepdims=True)
     bins /= np.linalg.norm(bins, axis=1, keepdims=True) + 1e-9
     likeness = np.abs(bins @ bins.T)
-    size, left, groups = math.ceil(len(fields) / words), list(range(len(fields))), []
+    left, groups = list(range(len(fields))), []
     while left:
         among = likeness[np.ix_(left, left)]
         centre = np.sort(among, axis=1)[:, -size:].sum(axis=1).argmax()
