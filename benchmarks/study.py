@@ -18,6 +18,13 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from sklearn.metrics import f1_score
+
+from wirelex.schema.ledger import Ledger
+from wirelex.study.splits import make_folds
+from wirelex.training.examples import DataOptions, load_examples
+from wirelex.training.tasks import make_task
+from wirelex.training.trees import Forest
 
 SAMPLE = "{flows}/cic-ids2017-corrected"
 TINY, BASE = "hf:google/bert_uncased_L-2_H-128_A-2", "hf:google-bert/bert-base-uncased"
@@ -71,6 +78,16 @@ def enlarge(sample: Path, folder: Path) -> None:
                 rows.with_columns(jittered).write_csv(file, include_header=at == 0)
 
 
+def whole_side(sample: Path) -> None:
+    """What the validation part costs the forest: it learns from those rows too, and so has no thresholds."""
+    examples = load_examples(sample, DataOptions(), Ledger())
+    (fold,) = make_folds(examples, "class-time")
+    side, test = np.r_[fold.training, fold.validation], examples.take(fold.test)
+    models = (Forest().fit(make_task(examples, side, side[:0], seed=seed)) for seed in range(3))
+    scores = [f1_score(test.about["class"], model.score(test.rows)["predicted"], average="macro") for model in models]
+    print(f"\n## whole-side\n\nforest: macro-F1 {np.mean(scores):.4f}; by seed {np.round(scores, 4)}", flush=True)
+
+
 def run(name: str, flows: Path, output: Path, only: list[str]) -> None:
     options, methods = EXPERIMENTS[name]
     methods = tuple(method for method in methods if not only or method in only)
@@ -116,11 +133,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("flows", type=Path)
     parser.add_argument("output", type=Path)
-    parser.add_argument("experiments", nargs="*", help=f"default: all of {', '.join(EXPERIMENTS)}")
+    parser.add_argument("experiments", nargs="*", help=f"default: all of whole-side, {', '.join(EXPERIMENTS)}")
     parser.add_argument("--only", action="append", default=[], metavar="METHOD", help="leave the others for later")
     arguments = parser.parse_args()
-    for name in arguments.experiments or EXPERIMENTS:
-        run(name, arguments.flows, arguments.output, arguments.only)
+    for name in arguments.experiments or ("whole-side", *EXPERIMENTS):
+        if name == "whole-side":
+            whole_side(arguments.flows / "cic-ids2017-corrected")
+        else:
+            run(name, arguments.flows, arguments.output, arguments.only)
 
 
 if __name__ == "__main__":

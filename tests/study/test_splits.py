@@ -51,6 +51,13 @@ def test_an_unseen_family_is_in_the_test_alone():
         assert set(found.about["family"].gather(fold.test)) == {"normal", fold.name}
 
 
+@pytest.mark.parametrize("split", ["class-time", "random"])
+def test_a_class_of_two_rows_has_one_on_each_side(split):
+    found = examples(table({"benign": 30, "spy": 2}))
+    (fold,) = make_folds(found, split)
+    assert [found.is_attack[rows].sum() for rows in (fold.training, fold.validation, fold.test)] == [1, 0, 1]
+
+
 def test_day_tests_on_the_last_days():
     found = examples(flows())
     (fold,) = make_folds(found, "day")
@@ -68,8 +75,8 @@ def test_file_leaves_each_file_out():
 @pytest.mark.parametrize(
     ("rows", "split", "cause"),
     [
-        (table({"benign": 30, "ddos": 2}), "class-time", r"fewer than 3 rows: ddos \(2\)"),
-        (pl.concat([table({"benign": 30, "ddos": 1})] * 9), "random", r"distinct rows: ddos \(1\)"),
+        (table({"benign": 30, "ddos": 1}), "class-time", "Too small to split, with only one row: ddos"),
+        (pl.concat([table({"benign": 30, "ddos": 1})] * 9), "random", "one distinct row: ddos"),
         (table({"benign": 30, "ddos": 9}), "unseen", "two families"),
         (table(), "day", "no day in its name"),
         (table(), "file", "two files"),

@@ -10,7 +10,11 @@ SHARED_LUCK = np.r_[0, np.linspace(-0.05, 0.05, 1000)]
 def verdict(**figures):
     empty = np.empty(0)
     return judge(
-        "macro_f1", {name: Evaluation({"macro_f1": one}, {}, {}, *[empty] * 3) for name, one in figures.items()}
+        "macro_f1",
+        {
+            name: Evaluation({"macro_f1": one, "macro_f1_large": one}, {}, {}, *[empty] * 3)
+            for name, one in figures.items()
+        },
     )
 
 

@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Iterator
+from typing import Any
 
 import matplotlib.style
 import numpy as np
@@ -77,7 +78,7 @@ def _precision_recall(results: Results) -> Figure:
 def _curves(results: Results, across: str, up: str) -> tuple[Figure, Axes]:
     figure, axes = _figure(5, 4.2)
     for at, (name, method) in enumerate(results["methods"].items()):
-        style = {"color": _colour(at), "linestyle": _DASHES[at % len(_DASHES)], "label": _label(name)}
+        style: dict[str, Any] = {"color": _colour(at), "linestyle": _DASHES[at % len(_DASHES)], "label": _label(name)}
         axes.plot(results["curves"][across], method["curves"][up], **style)
     axes.ticklabel_format(axis="y", useOffset=False)
     axes.grid()
@@ -96,7 +97,7 @@ def _confusion(method: str, classes: list[str], counts: np.ndarray) -> Figure:
             count, ink = counts[row, column], "white" if shares[row, column] > 0.35 else "black"
             text = f"{count / 1000:.0f}k" if count >= 10_000 else f"{count:.0f}" if count >= 1 else "<1"
             axes.text(column + 0.5, row + 0.5, text, color=ink, ha="center", va="center", fontsize=7)
-    ends = {"ha": "right", "rotation_mode": "anchor", "rotation": 45}
+    ends: dict[str, Any] = {"ha": "right", "rotation_mode": "anchor", "rotation": 45}
     axes.set_xticks(np.arange(len(named)) + 0.5, [_label(classes[at]) for at in named], fontsize=8, **ends)
     axes.set_yticks(np.arange(len(true)) + 0.5, [_label(classes[at]) for at in true], fontsize=8)
     axes.set(title=_label(method), xlabel="Named as", ylabel="True class", ylim=(len(true), 0))

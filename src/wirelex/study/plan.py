@@ -58,7 +58,7 @@ class Plan:
 
     def announce(self, fits: Sequence[tuple[Choice, Fold]]) -> None:
         """Say how long these fits should take."""
-        seconds = sum(self._seconds(choice, fold) for choice, fold in fits)
+        seconds = 5 + sum(self._seconds(choice, fold) for choice, fold in fits)
         log.info("%s to do: roughly %s on two cores.", counted(len(fits), "fits"), duration(timedelta(seconds=seconds)))
 
     def _seconds(self, choice: Choice, fold: Fold) -> float:

@@ -15,7 +15,6 @@ from wirelex.training.sampling import Rows
 TEST_SHARE = 0.3
 VALIDATION_SHARE = 0.2  # of the training side
 FOLDS = 5
-FEWEST_ROWS = 3  # of a class: one for each part
 
 
 @dataclass(frozen=True)
@@ -54,7 +53,7 @@ def for_training(examples: Examples) -> Fold:
 
 
 def _class_time(examples: Examples, seed: int) -> list[Fold]:
-    _check_sizes(examples.about["class"], FEWEST_ROWS, "rows")
+    _check_sizes(examples.about["class"], "row")
     test = _latest(examples.about, TEST_SHARE)
     return [_with_validation(examples, "test", ~test, test)]
 
@@ -67,7 +66,7 @@ def _unseen(examples: Examples, seed: int) -> list[Fold]:
         raise WirelexError(
             f"--split unseen needs two families of attack or more, and the input has only {families[0]}."
         )
-    _check_sizes(family, FEWEST_ROWS, "rows")
+    _check_sizes(family, "row")
     folds = []
     for name in families:
         hidden = (family == name).to_numpy()
@@ -107,14 +106,14 @@ def _given(examples: Examples, seed: int) -> list[Fold]:
 
 
 def _random(examples: Examples, seed: int) -> list[Fold]:
-    place = _shuffled_places(examples, seed, FEWEST_ROWS)
+    place = _shuffled_places(examples, seed)
     test = place >= 1 - TEST_SHARE
     validation = ~test & (place >= (1 - TEST_SHARE) * (1 - VALIDATION_SHARE))
     return [_fold("test", ~test & ~validation, validation, test)]
 
 
 def _folds(examples: Examples, seed: int) -> list[Fold]:
-    place = _shuffled_places(examples, seed, FOLDS)
+    place = _shuffled_places(examples, seed)
     folds = []
     for number in range(FOLDS):
         turned = (place - number / FOLDS) % 1
@@ -124,10 +123,10 @@ def _folds(examples: Examples, seed: int) -> list[Fold]:
     return folds
 
 
-def _shuffled_places(examples: Examples, seed: int, fewest: int) -> np.ndarray:
+def _shuffled_places(examples: Examples, seed: int) -> np.ndarray:
     """A place in (0, 1) for each row, spread evenly over each class. Identical rows share one."""
     rows = examples.about.select("class", "label", twin=examples.features.hash_rows())
-    _check_sizes(rows.unique(["class", "twin"])["class"], fewest, "distinct rows")
+    _check_sizes(rows.unique(["class", "twin"])["class"], "distinct row")
     groups = rows.unique("twin", keep="first", maintain_order=True).sample(fraction=1, shuffle=True, seed=seed)
     places = groups.select("twin", place=((pl.int_range(pl.len()) + 0.5) / pl.len()).over("label"))
     return rows.join(places, on="twin", how="left", maintain_order="left")["place"].to_numpy()
@@ -149,12 +148,10 @@ def _fold(name: str, *masks: np.ndarray) -> Fold:
     return Fold(name, *(np.flatnonzero(mask) for mask in masks))
 
 
-def _check_sizes(classes: pl.Series, fewest: int, unit: str) -> None:
-    small = classes.value_counts(name="rows").filter(pl.col("rows") < fewest).sort(classes.name)
-    if len(small):
-        shown = ", ".join(f"{name} ({rows})" for name, rows in small.head(10).iter_rows())
+def _check_sizes(classes: pl.Series, unit: str) -> None:
+    if small := sorted(classes.filter(classes.is_unique())):
         raise WirelexError(
-            f"Too small to split, with fewer than {fewest} {unit}: {shown}. "
+            f"Too small to split, with only one {unit}: {', '.join(small[:10])}. "
             "Leave such classes out with --classes, or merge them with --task family or --task binary."
         )
 

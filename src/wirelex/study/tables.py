@@ -136,6 +136,9 @@ def _overall(results: Results) -> Iterator[Table]:
     fixed = (
         "Each threshold was set on the validation part's normal rows, as it must be in use, then applied to the test."
     )
+    fewest = min(fold["validation"].get(results["classes"][0], 0) for fold in results["split"]["folds"])
+    if fewest < 1 / min(FALSE_ALARMS.values()):
+        fixed += f" With only {fewest} of those rows, no threshold can promise under 1 false alarm in {fewest + 1}."
     for name, title, note, figures in (
         ("naming", "Naming the class", naming, _NAMING),
         ("ranking", "Ranking by score", ranking, _RANKING),

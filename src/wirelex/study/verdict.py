@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wirelex.study.evaluation import Evaluation
-from wirelex.study.metrics import estimate
+from wirelex.study.metrics import WELL_SUPPORTED, estimate
 from wirelex.study.plan import Plan
 
 HEADLINES = {
@@ -53,11 +53,17 @@ def judge(figure: str, methods: Mapping[str, Evaluation]) -> Verdict:
     best = max(names, key=lambda name: values[name][0])
     if best not in (subject, baseline):
         remarks.append(f"The highest figure is {best}'s. {_sentence(best, subject, values, HEADLINES[figure])}")
+    if figure == "macro_f1":
+        large = {name: method.overall["macro_f1_large"] for name, method in methods.items()}
+        # A few rows of a rare class can decide macro-F1.
+        if not np.isnan(large[baseline][0]) and not np.allclose(large[baseline], values[baseline]):
+            finding = _sentence(subject, baseline, large, HEADLINES[figure], opening=False)
+            remarks.append(f"Over the classes of at least {WELL_SUPPORTED} test rows, {finding}")
     if figure == "fixed_1%_detection":
         false = [f"{methods[name].overall['fixed_1%_false_alarms'][0]:.1%} for {name}" for name in (subject, baseline)]
         remarks.append(f"The thresholds allow 1% false alarms on validation rows; the test has {' and '.join(false)}.")
         level = {name: method.overall["detection_at_1%"] for name, method in methods.items()}
-        remarks.append(f"At 1% on the test itself: {_sentence(subject, baseline, level, 'detection', opening=False)}")
+        remarks.append(f"At 1% on the test itself, {_sentence(subject, baseline, level, 'detection', opening=False)}")
     differences: list[dict[str, object]] = [
         {"method": first, "against": second, "difference": estimate(gap), "clear": _is_clear(gap)}
         for at, second in enumerate([baseline, *others])

@@ -75,7 +75,7 @@ def _identifies(values: pl.Series) -> str | None:
 
 
 def _share(flags: pl.Series) -> float:
-    return flags.sum() / len(flags)
+    return int(flags.sum()) / len(flags)
 
 
 def lean(features: pl.DataFrame) -> pl.DataFrame:

@@ -21,6 +21,10 @@ BATCH = 16
 _MOST_TOKENS = 512
 _SMALL_WEIGHTS, _FEWEST_SMALL_STEPS = 2_000_000, 150
 _LARGEST_PARAMETERS = 500_000_000  # an ONNX file ends at 2 GB
+_OWN: dict[str, Any] = {
+    **{"hidden_size": 64, "intermediate_size": 256, "num_hidden_layers": 2, "num_attention_heads": 2},
+    **{"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0},
+}
 
 log = logging.getLogger("wirelex")
 
@@ -37,6 +41,8 @@ class TextMethod(Method):
 
     def __init__(self, name: str, source: str | None, *, raw: bool, pretrained: bool = True) -> None:
         self.name, self.source, self.raw, self.pretrained = name, source, raw, pretrained
+        if source and source.startswith(("/", ".", "~")) and not Path(source).is_dir():
+            raise self._unusable("there is no such folder")
         # Loading now makes a wrong name fail before any method has trained.
         encoder = self._encoder(classes=2, words=1)
         self.weights_a_token: int = encoder.num_parameters(exclude_embeddings=True)
@@ -104,19 +110,16 @@ class TextMethod(Method):
 
     def _encoder(self, classes: int, words: int) -> Any:
         classifier = transformers.AutoModelForSequenceClassification
-        # Dropping attention weights at random would take most of a processor's time.
         if self.source is None:
-            size = {"hidden_size": 64, "intermediate_size": 256, "num_hidden_layers": 2, "num_attention_heads": 2}
-            plain = {"hidden_dropout_prob": 0, "attention_probs_dropout_prob": 0}
             return classifier.from_config(
-                transformers.BertConfig(vocab_size=words, num_labels=classes, **size, **plain)
+                transformers.AutoConfig.for_model("bert", vocab_size=words, num_labels=classes, **_OWN)
             )
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         try:
             config = transformers.AutoConfig.from_pretrained(self.source, num_labels=classes, trust_remote_code=False)
-            config.attention_probs_dropout_prob = 0
-            options = {"dtype": torch.float32, "trust_remote_code": False}
+            config.attention_probs_dropout_prob = 0  # drawing its masks would take most of a processor's time
+            options: dict[str, Any] = {"dtype": torch.float32, "trust_remote_code": False}
             if self.pretrained:
                 encoder = classifier.from_pretrained(
                     self.source, config=config, ignore_mismatched_sizes=True, **options
@@ -134,7 +137,7 @@ class TextMethod(Method):
     def _published_tokenizer(self) -> Tokenizer:
         try:
             published = transformers.AutoTokenizer.from_pretrained(self.source, trust_remote_code=False)
-            config = transformers.AutoConfig.from_pretrained(self.source, trust_remote_code=False)
+            config = transformers.AutoConfig.from_pretrained(str(self.source), trust_remote_code=False)
         except (OSError, ValueError) as error:
             raise self._unusable(str(error)) from error
         if not hasattr(published, "backend_tokenizer") or len(published) <= len(published.all_special_tokens):

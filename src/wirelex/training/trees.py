@@ -100,7 +100,8 @@ def from_lightgbm(booster: Any) -> list[Tree]:
 
 
 def _boosted(root: dict[str, Any], voted: int) -> Tree:
-    waiting, votes = [root], []
+    waiting = [root]
+    votes: list[float] = []
     records: list[tuple[int, float, int, int, bool]] = []
     for node in waiting:
         if "leaf_value" in node:
