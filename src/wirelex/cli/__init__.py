@@ -5,7 +5,6 @@ Every module here is imported for `--help`, so each imports Polars, NumPy and Nu
 
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -38,8 +37,7 @@ def _wirelex(
 
 
 for _name in COMMANDS:
-    if find_spec(f"wirelex.cli.{_name}"):
-        app.command(_name)(getattr(import_module(f"wirelex.cli.{_name}"), _name))
+    app.command(_name)(getattr(import_module(f"wirelex.cli.{_name}"), _name))
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -1,11 +1,10 @@
 """Incidents as a table for the terminal. Nothing is cut short: a narrow table moves columns to a line of their own."""
 
-import textwrap
 from collections.abc import Sequence
 
 from wirelex.outputs.phrases import headline, route, when
 from wirelex.outputs.summary import amount_read, nothing_read
-from wirelex.outputs.text import inert
+from wirelex.outputs.text import inert, wrapped
 from wirelex.schema.detection import Detection
 from wirelex.schema.incidents import Incident
 from wirelex.schema.kinds import Severity
@@ -25,6 +24,9 @@ def to_table(detection: Detection, *, width: int = 80, colour: bool = False) -> 
         amount = "" if nothing_read(detection.ledger) else f" in {inert(amount_read(detection.ledger))}"
         return f"{headline(detection)}{amount}.\n"
 
+    def fitted(line: str) -> list[str]:
+        return wrapped(line, width, len(_INDENT))
+
     def painted(lines: list[str], tone: str) -> list[str]:
         return [f"\x1b[{tone}m{line}\x1b[0m" for line in lines] if colour else lines
 
@@ -36,13 +38,13 @@ def to_table(detection: Detection, *, width: int = 80, colour: bool = False) -> 
         room = width - len(_aligned(("", "", "", ""), [*widths[:2], 0, widths[_COUNT]]))
         widths = [*widths[:2], min(widths[2], max(room, 0)), widths[_COUNT]]
 
-    lines = painted(_wrapped(_aligned(_HEADINGS, widths), width), _BOLD)
+    lines = painted(fitted(_aligned(_HEADINGS, widths)), _BOLD)
     for incident, cells in zip(detection.incidents, rows, strict=True):
-        lines += painted(_wrapped(_aligned(cells, widths), width), _TONES[incident.severity])
-        lines += _wrapped(_INDENT + inert(incident.summary), width)
+        lines += painted(fitted(_aligned(cells, widths)), _TONES[incident.severity])
+        lines += fitted(_INDENT + inert(incident.summary))
         if not wide:
             times = f"{when(incident)} UTC{_GAP}" if when(incident) else ""
-            lines += painted(_wrapped(f"{_INDENT}{times}id {cells[-1]}", width), _DIM)
+            lines += painted(fitted(f"{_INDENT}{times}id {cells[-1]}"), _DIM)
         lines.append("")
     return "\n".join([*lines, *painted([f"{headline(detection)}."], _BOLD), ""])
 
@@ -57,8 +59,3 @@ def _aligned(cells: Sequence[str], widths: Sequence[int]) -> str:
         cells[column].rjust(width) if column == _COUNT else cells[column].ljust(width)
         for column, width in enumerate(widths)
     )
-
-
-def _wrapped(line: str, width: int) -> list[str]:
-    # Addresses and names stay whole, to be copied.
-    return textwrap.wrap(line, max(width, 1), subsequent_indent=_INDENT, break_long_words=False, break_on_hyphens=False)

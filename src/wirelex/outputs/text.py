@@ -1,5 +1,6 @@
 """Values as people read them."""
 
+import textwrap
 from datetime import UTC, datetime, timedelta
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -10,6 +11,13 @@ def inert(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def wrapped(line: str, width: int, indent: int) -> list[str]:
+    """Lines with a hanging indent. Addresses and names stay whole, to be copied."""
+    return textwrap.wrap(
+        line, max(width, 1), subsequent_indent=" " * indent, break_long_words=False, break_on_hyphens=False
+    )
 
 
 def counted(number: int, plural: str) -> str:
