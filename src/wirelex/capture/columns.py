@@ -9,7 +9,7 @@ from polars._typing import PolarsDataType
 
 from wirelex.capture.connections import ACCEPTED, ANSWERED, COMPLETED, FINISHED, OPENED, RESET
 from wirelex.capture.fields import Projection, endpoints, looked_up
-from wirelex.capture.records import CLAIM_RECORD, NAME_RECORD
+from wirelex.capture.records import CLAIM_RECORD, NAME_RECORD, PACKET
 from wirelex.capture.table import REPORT
 from wirelex.schema.batch import CLAIM, CORE, NAME, NAME_KIND
 from wirelex.schema.flows import (
@@ -51,6 +51,11 @@ def name_columns(files: Sequence[str]) -> Projection:
 
 def claim_columns(files: Sequence[str]) -> Projection:
     return Projection(CLAIM_RECORD, _typed(_sighting(files) | {"mac": pl.col("mac"), "reply": pl.col("reply")}, CLAIM))
+
+
+def datagram_columns() -> Projection:
+    places = {"at": "payload_at", "size": "payload_seen", "length": "segment.payload", "start": "time", "row": "row"}
+    return Projection(PACKET, {**endpoints("ends"), **{name: pl.col(field) for name, field in places.items()}})
 
 
 def _typed(columns: Mapping[str, pl.Expr], schema: Mapping[str, PolarsDataType]) -> dict[str, pl.Expr]:

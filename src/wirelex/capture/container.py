@@ -16,12 +16,13 @@ MAX_PACKET_BYTES = 1 << 20
 MAX_BLOCK_BYTES = 64 << 20
 MAX_INTERFACES = 1 << 16
 
-_BILLION = 1_000_000_000
+BILLION = 1_000_000_000
 _LAST_SECOND = 9_000_000_000  # in 2255: nanoseconds still fit 63 bits
 _SMALLEST_RECORD = 16
 
+MICROSECOND_MAGIC, NANOSECOND_MAGIC = 0xA1B2C3D4, 0xA1B23C4D
 # By magic number: nanoseconds in a tick, and bytes in a record's header.
-_PCAP_VARIANTS = {0xA1B2C3D4: (1000, 16), 0xA1B23C4D: (1, 16), 0xA1B2CD34: (1000, 24)}
+_PCAP_VARIANTS = {MICROSECOND_MAGIC: (1000, 16), NANOSECOND_MAGIC: (1, 16), 0xA1B2CD34: (1000, 24)}
 _PCAP_MAGICS = {
     struct.pack(order + "I", magic): (order, *variant) for magic, variant in _PCAP_VARIANTS.items() for order in "<>"
 }
@@ -39,7 +40,8 @@ _NEEDS_BYTES, _DAMAGED, _DESCRIPTION = range(3)
 
 
 class CutShortError(InputError):
-    """The capture ends inside a packet. All before it is good."""
+    def __init__(self) -> None:
+        super().__init__("is cut off in the middle of a packet; the whole packets before the cut were read")
 
 
 def format_of(head: bytes) -> str | None:
@@ -69,7 +71,7 @@ def read_frames(stream: BinaryIO) -> Iterator[tuple[np.ndarray, np.ndarray]]:
             raise failure
         if held < len(data):
             if used < held:
-                raise CutShortError("ends in the middle of a packet; the whole packets before it were read")
+                raise CutShortError
             return
         if used:
             data[: held - used] = data[used:held]
@@ -82,14 +84,10 @@ def read_frames(stream: BinaryIO) -> Iterator[tuple[np.ndarray, np.ndarray]]:
 def _fill(stream: BinaryIO, data: np.ndarray, held: int) -> tuple[int, InputError | None]:
     """Fill the buffer, so that its edges do not depend on how a pipe delivers. A failure keeps what came before it."""
     try:
-        while held < len(data) and (count := stream.readinto1(data.data[held:])):  # type: ignore[attr-defined]
+        while held < len(data) and (count := stream.readinto(data.data[held:])):  # type: ignore[attr-defined]
             held += count
     except InputError as error:
-        return held, error
-    except EOFError:
-        return held, CutShortError("its compressed data is cut off; the whole packets before the cut were read")
-    except OSError as error:
-        return held, InputError(f"cannot be read to its end: {error.strerror or error}")
+        return held, CutShortError() if isinstance(error.__cause__, EOFError) else error
     return held, None
 
 
@@ -128,7 +126,7 @@ def _find_records(
         if at + header + captured > len(data):
             break
         frame = frames[count]
-        frame.nanoseconds = ordered32(data, at, big_endian) * _BILLION + ordered32(data, at + 4, big_endian) * tick
+        frame.nanoseconds = ordered32(data, at, big_endian) * BILLION + ordered32(data, at + 4, big_endian) * tick
         frame.at, frame.captured, frame.link = at + header, captured, link
         frame.length = ordered32(data, at + 12, big_endian)
         count += 1
@@ -241,6 +239,6 @@ def _timed_packet(
     ticks = np.uint64(ordered32(data, at + 12, big_endian) << 32 | ordered32(data, at + 16, big_endian))
     whole, part = ticks // interface.ticks_per_second, ticks % interface.ticks_per_second
     if 0 <= float(whole) + float(interface.offset) < _LAST_SECOND:
-        fraction = int(float(part) * (_BILLION / interface.ticks_per_second))
-        frame.nanoseconds = (np.int64(whole) + interface.offset) * _BILLION + fraction
+        fraction = int(float(part) * (BILLION / interface.ticks_per_second))
+        frame.nanoseconds = (np.int64(whole) + interface.offset) * BILLION + fraction
     return True

@@ -4,6 +4,7 @@ import io
 from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 
 from wirelex.capture.chunks import Chunk
 from wirelex.capture.container import read_frames
@@ -14,14 +15,18 @@ from wirelex.schema.source import Source
 
 def in_order(sources: Sequence[Source]) -> list[tuple[int, int]]:
     """When each source starts, and its index; the earliest first, whatever the order given."""
-    starts = [(_first_time(source.head), source.record.name, index) for index, source in enumerate(sources)]
+    if len(sources) == 1:
+        return [(0, 0)]
+    starts = [(_first_time(source), source.record.name, index) for index, source in enumerate(sources)]
     return [(start, index) for start, _, index in sorted(starts)]
 
 
-def _first_time(head: bytes) -> int:
-    with suppress(InputError):
-        for _, frames in read_frames(io.BytesIO(head)):
-            return int(frames["nanoseconds"].min()) // 1000
+def _first_time(source: Source) -> int:
+    head = partial(io.BytesIO, source.head)
+    for opened in (head,) if source.once else (head, source.open):
+        with suppress(InputError), opened() as stream:
+            for _, frames in read_frames(stream):
+                return int(frames["nanoseconds"].min()) // 1000
     return 0  # unknown, so it is opened at once
 
 

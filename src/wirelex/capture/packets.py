@@ -60,8 +60,6 @@ def read_packets(source: Source, file: int, fragments: np.ndarray) -> Iterator[D
         record.warnings.append(str(cut))
     except InputError as error:
         record.error = str(error)
-    except OSError as error:
-        record.error = f"cannot be read: {error.strerror or error}"
     _explain_silence(record, unsupported)
 
 

@@ -7,14 +7,15 @@ import numpy as np
 import polars as pl
 
 from wirelex.capture.chunks import Chunk
-from wirelex.capture.columns import claim_columns, flow_columns, name_columns
+from wirelex.capture.columns import claim_columns, datagram_columns, flow_columns, name_columns
 from wirelex.capture.container import format_of
 from wirelex.capture.merge import merged_chunks
+from wirelex.capture.packets import fragment_table, read_packets
 from wirelex.capture.prefetch import prefetched
 from wirelex.capture.records import joined
 from wirelex.capture.table import FlowTable
 from wirelex.schema.batch import NAME, Batch
-from wirelex.schema.flows import SECOND
+from wirelex.schema.flows import SECOND, UDP
 from wirelex.schema.ledger import Ledger
 from wirelex.schema.source import Source
 
@@ -45,6 +46,18 @@ def meter_captures(
     with closing(chunks):
         yield from meter.batches(prefetched(chunks, 8) if not any(source.once for source in sources) else chunks)
     ledger.evicted.update(meter.table.losses)
+
+
+def udp_payloads(source: Source) -> Iterator[tuple[np.ndarray, pl.DataFrame]]:
+    """Yield bytes, which the next step overwrites, and the UDP datagrams in them, in the file's order.
+
+    A datagram has its `start`, `row` and endpoints. Its payload was `length` bytes, of which `size` stand at `at`.
+    """
+    columns = datagram_columns()
+    for part in read_packets(source, 0, fragment_table()):
+        is_datagram = (part.packets["ends"]["protocol"] == UDP) & (part.packets["has_transport"] != 0)
+        if is_datagram.any():
+            yield part.data, columns(part.packets.compress(is_datagram))
 
 
 class _Meter:
