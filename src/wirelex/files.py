@@ -8,6 +8,9 @@ from pathlib import Path
 
 from wirelex.errors import WirelexError
 
+# Names here, such as /dev/stdout, may lead to a regular file that the shell has open.
+_DESCRIPTOR_FOLDERS = (Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd"))
+
 
 @contextmanager
 def written_whole(path: Path, *, inputs: Iterable[Path] = ()) -> Iterator[Path]:
@@ -16,7 +19,7 @@ def written_whole(path: Path, *, inputs: Iterable[Path] = ()) -> Iterator[Path]:
         raise WirelexError(f"{path}: is a folder. Give the name of a file to write.")
     if path.exists() and any(source.exists() and source.samefile(path) for source in inputs):
         raise WirelexError(f"{path}: is also an input, and writing would destroy it. Choose another name.")
-    if path.exists() and not path.is_file():
+    if path.exists() and (not path.is_file() or path.absolute().parent in _DESCRIPTOR_FOLDERS):
         yield path  # a device or a pipe cannot be replaced
         return
     final = path.resolve()

@@ -1,5 +1,7 @@
 """The flow's columns, each declared once with its unit, its meaning and its names in other tools."""
 
+# ruff: noqa: E501  (one column a line reads best)
+
 from dataclasses import dataclass
 
 import polars as pl

@@ -12,6 +12,7 @@ class InputRecord:
     unit: str = "rows"  # what `read` and `skipped` count: "packets", "rows" or "records"
     read: int = 0  # used and skipped together
     skipped: Counter[str] = field(default_factory=Counter)  # by reason
+    infinite: Counter[str] = field(default_factory=Counter)  # values that became null, by column
     warnings: list[str] = field(default_factory=list)
     error: str | None = None  # why it could not be read, or not to its end
     ignored: str | None = None  # why a file inside a folder or archive was passed over

@@ -1,0 +1,71 @@
+"""Recent history by key, declared in Polars expressions and kept in tallies."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from wirelex.language.tally import Tally
+
+_FORGOTTEN_AFTER = 5  # memories, by when a sum has faded to under a hundredth
+_MIXER = pl.lit(0x9E3779B97F4A7C15, pl.UInt64)
+
+
+def fingerprint(*parts: str | pl.Expr) -> pl.Expr:
+    """One UInt64 that stands for the values together."""
+    hashes = [(pl.col(part) if isinstance(part, str) else part).hash() for part in parts]
+    combined = hashes[0]
+    for following in hashes[1:]:
+        combined = combined * _MIXER + following
+    return combined
+
+
+@dataclass(frozen=True)
+class Watch:
+    """What to remember of each key. Every name in `sums` and `distinct` becomes a column."""
+
+    key: Sequence[str | pl.Expr]
+    memory: int  # microseconds in which a sum fades by a factor of e
+    sums: Mapping[str, pl.Expr] = field(default_factory=dict)
+    # A value counts when the key has not had it for one `memory`. Nulls do not count.
+    distinct: Mapping[str, pl.Expr] = field(default_factory=dict)
+    rhythm: bool = False  # also give `streak`, `since`, `gap`, `period` and `jitter`: see Readings
+
+
+class History:
+    def __init__(self, name: str, watch: Watch, evicted: Counter[str]) -> None:
+        self._watch = watch
+        self._names = [*watch.sums, *watch.distinct]
+        self._sums = Tally(
+            name, evicted, memory=watch.memory, horizon=_FORGOTTEN_AFTER * watch.memory, width=len(self._names)
+        )
+        self._seen = {item: Tally(name, evicted, memory=watch.memory, horizon=watch.memory) for item in watch.distinct}
+        self._inputs = [
+            fingerprint(*watch.key).alias("key"),
+            pl.col("start").fill_null(0),
+            *(value.cast(pl.Float32).fill_null(0).alias(name) for name, value in watch.sums.items()),
+            *(pl.when(item.is_not_null()).then(item.hash()).alias(name) for name, item in watch.distinct.items()),
+        ]
+
+    def add(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """For each row: `key`, `recent` (the fading count of the key's rows) and the watched columns, this row included."""
+        inputs = rows.select(self._inputs)
+        keys, times = inputs["key"].to_numpy(), inputs["start"].to_numpy()
+        values = np.zeros((len(self._names), len(rows)), np.float32)
+        for value, name in zip(values, self._names, strict=True):
+            if name in self._seen:
+                given = inputs[name].is_not_null().to_numpy() if inputs[name].has_nulls() else slice(None)
+                items = keys[given] * np.uint64(3) + inputs[name].drop_nulls().to_numpy()
+                value[given] = self._seen[name].add(items, times[given]).rows == 1
+            else:
+                value[:] = inputs[name].to_numpy()
+        readings = self._sums.add(keys, times, values)
+        columns = {"key": keys, "recent": readings.count, **dict(zip(self._names, readings.sums, strict=True))}
+        if self._watch.rhythm:
+            columns |= {"streak": readings.rows, "since": readings.since}
+            columns |= {"gap": readings.gap, "period": readings.period, "jitter": readings.jitter}
+        return pl.DataFrame(
+            [pl.Series(name, column, nan_to_null=self._watch.rhythm) for name, column in columns.items()]
+        )
