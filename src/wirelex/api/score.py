@@ -7,7 +7,7 @@ from typing import overload
 import polars as pl
 
 from wirelex.api.delivery import deliver
-from wirelex.language.words import CONTEXT
+from wirelex.language.context import CONTEXT_COLUMNS, add_context
 from wirelex.models import load
 from wirelex.models.model import SCORE, Model
 from wirelex.readers.rows import read_rows
@@ -43,7 +43,7 @@ def score(
 def _scores(inputs: Inputs, model: Model, ledger: Ledger) -> Iterator[pl.DataFrame]:
     yield pl.DataFrame(schema={**_ORIGIN, **SCORE})
     frames = _readable(read_rows(inputs, ledger), model, ledger)
-    if model.reads_flows and set(model.columns) & set(CONTEXT):
+    if model.reads_flows and set(model.columns) & set(CONTEXT_COLUMNS):
         frames = _with_context(frames, model)
     for frame in frames:
         yield frame.select(pl.col(name).cast(dtype) for name, dtype in _ORIGIN.items()).hstack(model.score(frame))
@@ -64,14 +64,12 @@ def _readable(frames: Iterable[pl.DataFrame], model: Model, ledger: Ledger) -> I
 
 def _with_context(frames: Iterable[pl.DataFrame], model: Model) -> Iterator[pl.DataFrame]:
     """A log's rows come in any order, so their context is known only once all are read."""
-    from wirelex.language.context import add_context
-
     wanted = {*CORE, *model.columns} - {"uid"}
     measures = pl.selectors.numeric() - pl.selectors.by_name(CORE.names(), require_all=False)
     held = [frame.select(c for c in frame.columns if c in wanted).cast({measures: pl.Float32}) for frame in frames]
     if held:
         cores = (frame.select(name for name in frame.columns if name in CORE) for frame in held)
-        context = add_context(pl.concat([CORE.to_frame(), *cores], how="diagonal_relaxed")).select(CONTEXT)
+        context = add_context(pl.concat([CORE.to_frame(), *cores], how="diagonal_relaxed")).select(CONTEXT_COLUMNS)
         for frame in held:
             yield frame.hstack(context.head(frame.height))
             context = context.slice(frame.height)

@@ -1,5 +1,7 @@
 """The words of a flow's sentence: which columns each is made of, and how each column reads (`{}` is its bin)."""
 
+from wirelex.language.context import CONTEXT_COLUMNS
+
 
 def _one_way(way: str, verb: str) -> dict[str, dict[str, str]]:
     return {
@@ -64,8 +66,7 @@ SERVICE_PORTS = (
     *(67, 161, 389, 88, 1900, 5353, 5355, 8080, 993, 0),
 )
 
-CONTEXT = tuple(column for word in ("sender", "receiver", "rhythm") for column in WORDS[word])
-_EVERY_LOG = ("protocol", "dst_port", "icmp_type", "icmp_code", "duration", "state", *CONTEXT)
+_EVERY_LOG = ("protocol", "dst_port", "icmp_type", "icmp_code", "duration", "state", *CONTEXT_COLUMNS)
 _WITH_HEADERS = (*_EVERY_LOG, "fwd_packets", "bwd_packets", "fwd_ip_bytes", "bwd_ip_bytes")
 # What the sources that are poorer than a capture give, by dialect.
 SOURCE_COLUMNS = {

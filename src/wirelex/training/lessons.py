@@ -32,7 +32,7 @@ class Lessons:
     def some(self, most: int, among: np.ndarray) -> np.ndarray:
         """Numbers of distinct sentences, by weight, from those that a mask allows."""
         weights = self._weights * among
-        return self.random.choice(len(weights), min(most, np.count_nonzero(weights)), False, weights / weights.sum())
+        return self.random.choice(len(weights), min(most, int((weights > 0).sum())), False, weights / weights.sum())
 
     def some_words(self, rows: int, share: float) -> np.ndarray:
         """(rows, fields): a random choice of whole words."""
