@@ -13,10 +13,12 @@ from wirelex.readers.captures import CAPTURE
 from wirelex.readers.cic import CICFLOWMETER
 from wirelex.readers.datasets import ANY_TABLE, KDD, UNSW_NB15
 from wirelex.readers.format import Format, Part, Request, Unused
+from wirelex.readers.json_lines import is_json_document
 from wirelex.readers.lines import UNREADABLE
 from wirelex.readers.own import WIRELEX_FLOWS
 from wirelex.readers.sources import Finder, Found, Inputs, with_whole_head
 from wirelex.readers.table import table_of
+from wirelex.readers.zeek import ZEEK
 from wirelex.schema.batch import CORE, NAME
 from wirelex.schema.flows import COLUMNS, DIALECT
 from wirelex.schema.ledger import InputRecord, Ledger
@@ -24,6 +26,7 @@ from wirelex.schema.source import Source
 
 # The first that recognises a source reads it. Captures come last, so that tables do not wait for the meter's import.
 FORMATS: tuple[Format, ...] = (
+    ZEEK,
     WIRELEX_FLOWS,
     CICFLOWMETER,
     KDD,
@@ -99,6 +102,8 @@ def _format_of(source: Source) -> Format:
         raise Unused("is a workbook or document. Save the table as CSV.")
     if source.head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise Unused("is UTF-16 text. Save it as UTF-8.")
+    if is_json_document(source.head):
+        raise Unused("is one JSON document. Save it with one object a line, as `jq -c '.[]'` does.")
     raise Unused("is of no known format: not a capture, a sensor's log or a table.")
 
 
