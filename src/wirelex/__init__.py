@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from wirelex.errors import UsageError, WirelexError
+from wirelex.schema.ledger import Ledger
 
 if TYPE_CHECKING:
     from wirelex.api.compare import compare
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "Ledger",
     "UsageError",
     "WirelexError",
     "compare",

@@ -8,6 +8,7 @@ from wirelex.cli import options
 from wirelex.cli.process import INCIDENT_REACHED, finish
 from wirelex.cli.results import Destinations, FormatOption, OutputOption, ReportOption
 from wirelex.schema.kinds import Severity
+from wirelex.schema.ledger import Ledger
 
 
 def _severity(meaning: str) -> typer.models.OptionInfo:
@@ -46,6 +47,7 @@ def detect(
         hosts=hosts or (),
         disable=disable or (),
         hashes=report is not None,
+        ledger=Ledger(),
     )
     shown = detection.at_least(min_severity)
     destinations.write(shown)
