@@ -18,7 +18,7 @@ def capture(tmp_path_factory):
 
 @pytest.mark.parametrize("extension", [".parquet", ".csv", ".jsonl"])
 def test_our_own_output_reads_back_to_the_same_flows(tmp_path, capture, extension):
-    labels = [{"Label": label} for label in ("=evil()", "'=x", "1", "two\nlines")]
+    labels = [{"Label": label} for label in ("=evil()", "'=x", "1", '"two\nlines"')]
     inputs = [
         capture,
         saved(tmp_path / "a.csv", csv_text(CORRECTED, *labels)),

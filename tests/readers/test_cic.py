@@ -129,6 +129,7 @@ def test_the_2017_downloads_work_as_they_are(tmp_path, with_identifiers):
     rows, ledger = rows_of(tmp_path / "download.zip")
     assert [(record.read, record.used, record.warnings) for record in ledger.inputs] == [(2, 2, [])] * 8
     assert rows["label"].to_list() == ["PortScan", "Web Attack - XSS"] * 8
+    assert ledger.inputs[0].infinite == {"Flow Bytes/s": 2}
     assert rows["duration"].to_list() == [None, 50] * 8
     assert rows["day"].to_list()[::2] == [name.split("-")[0].lower() for name in sorted(FILES_2017)]
     if with_identifiers:

@@ -52,6 +52,7 @@ def test_a_stray_word_among_guessed_numbers_costs_a_value_and_no_row(tmp_path):
     rows, ledger = rows_of(saved(tmp_path / "a.csv", "size,late\n" + "1,\n" * 200 + "inf,\nbig,5\n"))
     assert rows.select("size", "late").tail(2).rows() == [(None, None), (None, 5)]
     assert "line 203 has 'big'" in ledger.inputs[0].warnings[0]
+    assert ledger.inputs[0].infinite == {"size": 1}
 
 
 @pytest.mark.parametrize("write", ["write_csv", "write_ndjson", "write_parquet"])

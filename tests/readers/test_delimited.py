@@ -117,7 +117,7 @@ def test_column_names_are_made_distinct(names):
 
 def test_json_lines_go_on_past_a_broken_line():
     deep = '{"a": ' + "[" * 2000 + "]" * 2000 + "}"
-    source = source_of(f'{{"a": 1}}\r\n\n{{"a": }}\n{deep}\n[1]\n{{"b": 2, "a": 3}}\n{{"a": 4'.encode())
+    source = source_of(f'{{"a": 1}}\r\n\n{{"a": }}\n{deep}\n[1]\r{{"b": 2, "a": 3}}\n{{"a": 4'.encode())
     assert pl.concat(read_json_lines(source, {"a": pl.Int64})).rows() == [(1, 1), (3, 6)]
     assert (source.record.read, source.record.used) == (6, 2)
     assert source.record.warnings[0].startswith("line 3 ")

@@ -113,6 +113,7 @@ def test_rows_keep_the_order_of_the_inputs_and_traffic_does_not_depend_on_it(tmp
         (b"Some words.\nMore words.\n", "no known format"),
         (TABLE.decode().encode("utf-16"), "UTF-16"),
         (zipped({"[Content_Types].xml": "", "xl/workbook.xml": ""}), "Save the table as CSV"),
+        (b'[{"a": 1, "b": 2},\n{"a": 3, "b": 4}]', "one object a line"),
         (zipped({}), "holds no files"),
         (zipped({"notes.txt": "words"}), "nothing that can be read"),
         (zipped({"a.csv": TABLE})[:-30], "damaged"),

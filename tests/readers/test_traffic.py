@@ -2,6 +2,7 @@ from ipaddress import ip_network
 
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 import synth
 from tests.readers.tables import CORRECTED, ORIGINAL_2017, csv_text, saved, traffic_of
@@ -59,8 +60,8 @@ def test_a_capture_and_a_log_of_other_traffic_interleave_alike_in_both_streams(t
     assert (flows.height, ledger.left_out) == (2 * metered.height, {})
     assert openings.select(IDENTITY).equals(flows.select(IDENTITY))
     assert flows["start"].is_sorted()
-    assert flows.filter(file=str(capture)).select(metered.columns).equals(metered)
-    assert flows.equals(traffic_of([capture, log], batch_size=50, for_detection=False)[1])
+    assert_frame_equal(flows.filter(file=str(capture)).select(metered.columns), metered)
+    assert_frame_equal(flows, traffic_of([capture, log], batch_size=50, for_detection=False)[1])
     assert names.equals(traffic_of(capture)[2])
 
 
@@ -68,7 +69,7 @@ def test_a_capture_and_a_log_of_other_traffic_interleave_alike_in_both_streams(t
 def test_traffic_in_a_capture_and_a_log_counts_once(tmp_path, capture, metered, batch_size):
     whole_seconds = metered.with_columns(pl.col("start") // SECOND * SECOND)
     openings, flows, _, ledger = traffic_of([as_log(whole_seconds, tmp_path / "log"), capture], batch_size=batch_size)
-    assert flows.select(metered.columns).equals(metered)
+    assert_frame_equal(flows.select(metered.columns), metered)
     assert openings.select(IDENTITY).equals(flows.select(IDENTITY))
     assert ledger.left_out == {HELD_ELSEWHERE: metered.height}
 

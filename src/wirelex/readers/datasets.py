@@ -65,7 +65,7 @@ def _unsw_table(source: Source) -> Table | None:
 def _is_table(source: Source) -> bool:
     """Prose with commas and a stray JSON object are not tables."""
     table = table_of(source)
-    if table is None or not table.sample:
+    if table is None or not table.sample or len(table.columns) < 2:
         return False
     most_lines_fit = len(table.sample) * 2 >= sum(any(line.strip(",;| \t")) for line in head_lines(source.head))
     return table.layout is None or most_lines_fit or any(map(is_number, table.sample[0]))

@@ -115,7 +115,7 @@ def read_delimited(source: Source, layout: Layout, dtypes: Mapping[str, PolarsDa
             record.read += fault.lines
             note_unreadable(record, fault)
         if frame is not None and frame.height:
-            yield frame
+            yield finite(frame, record)
 
 
 def _parse(
@@ -137,7 +137,7 @@ def _parse(
 
     if not layout.decimal_comma and any(dtype != pl.String for dtype in schema.values()):
         try:
-            return finite(parse_as(schema)), []
+            return parse_as(schema), []
         except pl.exceptions.ComputeError:
             pass  # some value is no plain number: the slow way finds which
     text = parse_as(dict.fromkeys(schema, pl.String))

@@ -8,7 +8,7 @@ import polars as pl
 from wirelex.readers.delimited import distinct
 from wirelex.readers.lines import shortened, warn_once
 from wirelex.readers.table import Table
-from wirelex.readers.values import LINE, numbers_in
+from wirelex.readers.values import LINE, finite, numbers_in
 from wirelex.schema.ledger import InputRecord
 
 # A column of the user's own must not be taken for one of these, nor for a working column, which starts with #.
@@ -48,4 +48,4 @@ class Extras:
         if wrong.len():
             detail = f"line {lines[wrong[0]]} has {shortened(column[wrong[0]])} among numbers."
             warn_once(self._record, f"text is left out of the column {column.name!r}", detail)
-        return values
+        return finite(values.to_frame(), self._record).to_series()

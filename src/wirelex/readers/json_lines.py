@@ -1,6 +1,7 @@
 """One JSON object a line, streamed."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
@@ -11,6 +12,11 @@ from polars._typing import PolarsDataType
 from wirelex.readers.lines import Fault, head_lines, line_blocks, note_unreadable
 from wirelex.readers.values import LINE
 from wirelex.schema.source import Source
+
+
+def is_json_document(head: bytes) -> bool:
+    """Whether it starts as an array of objects, or as an object that is spread over lines."""
+    return bool(re.match(rb"(\xef\xbb\xbf)?\s*(\[\s*\{|\{[ \t]*[\r\n])", head))
 
 
 def head_objects(head: bytes) -> list[dict[str, Any]]:
@@ -27,7 +33,7 @@ def read_json_lines(source: Source, dtypes: Mapping[str, PolarsDataType]) -> Ite
     """The named keys, null where absent or of another type, with each row's LINE. It keeps the source's record."""
     record, line, text = source.record, 1, pl.col("line")
     for block in line_blocks(source):
-        lines = pl.read_lines(b"\n" + block.decode(errors="replace").encode(), name="line").slice(1)
+        lines = pl.read_lines(b"\n" + _as_utf8_lines(block), name="line").slice(1)
         lines, line = lines.with_columns(pl.int_range(line, line + pl.len()).alias(LINE)), line + lines.height
         lines = lines.with_columns(text.str.strip_chars()).filter(text != "")
         record.read += lines.height
@@ -42,6 +48,11 @@ def read_json_lines(source: Source, dtypes: Mapping[str, PolarsDataType]) -> Ite
             note_unreadable(record, fault)
         if frame.height:
             yield frame
+
+
+def _as_utf8_lines(block: bytes) -> bytes:
+    block = block if block.isascii() else block.decode(errors="replace").encode()
+    return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
 
 
 def _decode(lines: pl.DataFrame, dtypes: Mapping[str, PolarsDataType]) -> pl.DataFrame | None:

@@ -33,6 +33,7 @@ MAX_EXPANSION, EXPANSION_FLOOR = 1000, 1 << 30
 
 PARQUET_MAGIC = b"PAR1"
 _PIECE = 1 << 20
+_REREADABLE = (stat.S_IFREG, stat.S_IFDIR, 0)  # or out of reach, which is reported when it is opened
 
 
 def listed(inputs: Inputs) -> list[Input]:
@@ -49,6 +50,13 @@ def files_behind(inputs: Inputs) -> Iterator[Path]:
         if isinstance(given, str | os.PathLike):
             path = Path("/dev/stdin" if given == "-" else given)
             yield from _walk(path, set()) if _is_folder(path) else [path]
+
+
+def is_pipe(given: Input) -> bool:
+    """Whether the input can be read only once."""
+    if not isinstance(given, str | os.PathLike):
+        return False
+    return given == "-" or _kind(Path(given)) not in _REREADABLE
 
 
 def _walk(folder: Path, visited: set[Path]) -> Iterator[Path]:
@@ -124,7 +132,7 @@ class Finder:
             for path in _walk(given, set()):
                 if _is_hidden(path.name):
                     self._record(str(path)).ignored = "hidden"
-                elif _kind(path) not in (0, stat.S_IFREG, stat.S_IFDIR):
+                elif _kind(path) not in _REREADABLE:
                     self._record(str(path)).ignored = "not a regular file"
                 else:
                     yield from self._guarded(str(path), self._path(str(path), path, named=False))

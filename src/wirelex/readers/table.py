@@ -12,7 +12,7 @@ from polars._typing import PolarsDataType
 
 from wirelex.errors import InputError
 from wirelex.readers.delimited import Layout, distinct, read_delimited, sniff
-from wirelex.readers.json_lines import head_objects, read_json_lines
+from wirelex.readers.json_lines import head_objects, is_json_document, read_json_lines
 from wirelex.readers.lines import note_unreadable
 from wirelex.readers.sources import PARQUET_MAGIC
 from wirelex.readers.values import LINE, finite, typed
@@ -75,7 +75,7 @@ def delimited_table(layout: Layout, columns: tuple[str, ...] | None = None) -> T
 
 @lru_cache(maxsize=4)
 def _text_table(head: bytes) -> Table | None:
-    if b"\0" in head[:1024]:
+    if b"\0" in head[:1024] or is_json_document(head):
         return None
     if objects := head_objects(head):
         columns = tuple(dict.fromkeys(name for each in objects for name in each if name != LINE))
@@ -134,7 +134,7 @@ def _converted(source: Source, frame: pl.DataFrame, dtypes: Types) -> pl.DataFra
     frame, faults = typed(frame, {name: dtypes[name] for name in dtypes if name not in numbers})
     for fault in faults:
         note_unreadable(source.record, fault)
-    return finite(frame)
+    return finite(frame, source.record)
 
 
 def _damaged(error: BaseException) -> InputError:

@@ -1,19 +1,19 @@
 """Numbers from text, as tools and spreadsheets spell them."""
 
+import math
 import re
+from collections import Counter
 from collections.abc import Mapping
 
 import polars as pl
 from polars._typing import PolarsDataType
 
 from wirelex.readers.lines import Fault
+from wirelex.schema.ledger import InputRecord
 
 LINE = "#line"  # the column that holds a row's line number while it is read
 
-NO_NUMBER = (
-    *("", "-", "?", "na", "n/a", "#n/a", "<na>", "null", "none", "nan", "-nan", "\\n"),
-    *("inf", "-inf", "+inf", "infinity", "-infinity", "∞", "#div/0!", "#num!"),
-)
+NO_NUMBER = ("", "-", "?", "na", "n/a", "#n/a", "<na>", "null", "none", "\\n", "#div/0!", "#num!")
 _NUMBER = re.compile(
     r"[-+\u2212]?(\d{1,3}([.,' \u00a0\u202f]\d{3})+|\d+|(?=[.,]\d))([.,]\d*)?([eE][-+]?\d+)?|0x[0-9a-fA-F]+"
 )
@@ -24,24 +24,23 @@ def is_number(text: str) -> bool:
 
 
 def number(text: pl.Expr, *, decimal_comma: bool = False) -> pl.Expr:
-    """The finite number in a text, or null. Marks between thousands go only where they stand every three digits."""
+    """The number in a text, or null. Marks between thousands go only where they stand every three digits."""
     point, thousands = (",", r"[.' \u00a0\u202f]") if decimal_comma else (r"\.", r"[,' \u00a0\u202f]")
-    text = text.str.strip_chars().str.replace("\u2212", "-", literal=True)
+    text = text.str.strip_chars().str.replace_many({"\u2212": "-", "∞": "inf"})
     is_grouped = text.str.contains(rf"^[-+]?[1-9]\d{{0,2}}({thousands}\d{{3}})+({point}\d*)?$")
     text = pl.when(is_grouped).then(text.str.replace_all(thousands, "")).otherwise(text)
     decimal = (text.str.replace(",", ".", literal=True) if decimal_comma else text).cast(pl.Float64, strict=False)
-    value = decimal.fill_null(text.str.extract("^0x([0-9a-fA-F]+)$").str.to_integer(base=16, strict=False))
-    return pl.when(value.is_finite()).then(value)
+    return decimal.fill_null(text.str.extract("^0x([0-9a-fA-F]+)$").str.to_integer(base=16, strict=False))
 
 
 def numbers_in(
     text: pl.Series, dtype: PolarsDataType = pl.Float64, *, decimal_comma: bool = False
 ) -> tuple[pl.Series, pl.Series]:
-    """The finite numbers, and the places of text that is neither a number nor a way to write "none"."""
+    """The numbers, and the places of text that is neither a number nor a way to write "none"."""
     # With decimal commas, what Polars would take for a fraction may be a number of thousands.
     plain = text.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True) if decimal_comma else text
     values = plain.cast(dtype, strict=False)
-    odd = (~values.is_finite().fill_null(False) & text.is_not_null()).arg_true()
+    odd = (values.is_null() & text.is_not_null()).arg_true()
     if odd.is_empty():
         return values, odd
     spelt = text.gather(odd)
@@ -67,7 +66,12 @@ def typed(
     return (frame.filter(~faulty), [min(faults)._replace(lines=int(faulty.sum()))]) if faults else (frame, [])
 
 
-def finite(frame: pl.DataFrame) -> pl.DataFrame:
-    """Infinity and NaN become null."""
-    floats = pl.selectors.float().as_expr()
-    return frame.with_columns(pl.when(floats.is_finite()).then(floats))
+def finite(frame: pl.DataFrame, record: InputRecord) -> pl.DataFrame:
+    """Infinity and NaN become null. The record counts the infinities."""
+    mended = []
+    for column in frame:
+        # One pass finds the few columns that need a closer look.
+        if column.dtype == pl.Float64 and not math.isfinite(column.sum()):
+            record.infinite += Counter({column.name: int(column.is_infinite().sum())})
+            mended.append(column.set(~column.is_finite().fill_null(True), None))
+    return frame.with_columns(mended)
