@@ -155,3 +155,10 @@ def test_every_row_of_the_public_tables_is_read(shared, path, dialect, count):
 def test_twelve_hour_times_of_another_year_come_with_a_warning(tmp_path):
     _, ledger = rows_of(saved(tmp_path / "a.csv", csv_text(SNAKE_CASE, {"timestamp": "14/02/2024 01:47:37"})))
     assert "lack AM and PM" in ledger.inputs[0].warnings[0]
+
+
+@pytest.mark.parametrize(("headed_syn", "headed_psh"), [(1, 2), (2, 1)])
+def test_most_rows_decide_which_column_holds_the_syn(tmp_path, headed_syn, headed_psh):
+    changes = [{"syn_flag_cnt": 1, "psh_flag_cnt": 0}] * headed_syn + [{}] * headed_psh
+    rows, _ = rows_of(saved(tmp_path / "a.csv", csv_text(SNAKE_CASE, *changes)))
+    assert rows["first_packet_syn"].sum() == 2

@@ -114,6 +114,7 @@ def test_rows_keep_the_order_of_the_inputs_and_traffic_does_not_depend_on_it(tmp
         (TABLE.decode().encode("utf-16"), "UTF-16"),
         (zipped({"[Content_Types].xml": "", "xl/workbook.xml": ""}), "Save the table as CSV"),
         (b'[{"a": 1, "b": 2},\n{"a": 3, "b": 4}]', "one object a line"),
+        (b"| a | b |\n|---|---|\n| 1 | 2 |\n", "no known format"),
         (zipped({}), "holds no files"),
         (zipped({"notes.txt": "words"}), "nothing that can be read"),
         (zipped({"a.csv": TABLE})[:-30], "damaged"),

@@ -20,7 +20,7 @@ from wirelex.schema.ledger import InputRecord, Ledger
 from wirelex.schema.selection import Selection
 
 _MOST_SHOWN, _MOST_LABELS = 30, 10_000
-_PROTOCOL_NAMES = {number: name for name, number in PROTOCOLS.items()}
+_PROTOCOL_NAMES = {number: name for name, number in PROTOCOLS.items()} | {0: "other"}  # as CICFlowMeter uses 0
 
 
 @dataclass(frozen=True)

@@ -90,7 +90,9 @@ def version_of(spelling: Spelling, first_rows: pl.DataFrame) -> Version:
         return Version("cic-java", _JAVA)
     if spelling == "2019":  # shuffled too, in an order that nobody has published
         return Version("cic-2017", _JAVA | {f"{flag}_count": f"cic_{flag}_flag" for flag in _FLAGS})
-    in_order = spelling == "java" or seen((pl.col("syn_count") == 1) & (pl.col("ack_count") == 0))
+    # A first packet without ACK is nearly always a SYN, so the column that is set in most of them holds it.
+    syn_over_psh = (pl.col("syn_count") - pl.col("psh_count")).filter(pl.col("ack_count") == 0).sum()
+    in_order = spelling == "java" or (spelling == "2018" and seen(syn_over_psh > 0))
     held = zip(_FLAGS, _FLAGS if in_order else _SHUFFLED, strict=True)
     return Version("cic-2017", _JAVA | {f"{headed}_count": f"first_packet_{flag}" for headed, flag in held})
 

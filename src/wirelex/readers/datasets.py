@@ -67,6 +67,8 @@ def _is_table(source: Source) -> bool:
     table = table_of(source)
     if table is None or not table.sample or len(table.columns) < 2:
         return False
+    if not "".join(table.sample[0]).strip("-: "):  # the rule under a heading in Markdown
+        return False
     most_lines_fit = len(table.sample) * 2 >= sum(any(line.strip(",;| \t")) for line in head_lines(source.head))
     return table.layout is None or most_lines_fit or any(map(is_number, table.sample[0]))
 

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
 
@@ -13,6 +13,7 @@ from polars._typing import PolarsDataType
 
 from wirelex.readers.lines import Fault, head_lines, line_blocks, note_unreadable
 from wirelex.readers.values import LINE, finite, is_number, typed
+from wirelex.schema.ledger import InputRecord
 from wirelex.schema.source import Source
 
 _SEPARATORS = ",;\t|"
@@ -88,14 +89,21 @@ def read_delimited(source: Source, layout: Layout, dtypes: Mapping[str, PolarsDa
 
     Empty rows and repeated headers are passed over. A row of another width, or with text for a number, is unreadable.
     """
+    return read_blocks(line_blocks(source), source.record, layout, dtypes)
+
+
+def read_blocks(
+    blocks: Iterable[bytes], record: InputRecord, layout: Layout, dtypes: Mapping[str, PolarsDataType], line: int = 1
+) -> Iterator[pl.DataFrame]:
+    """`read_delimited` for a part of a source, which starts at `line`."""
     from wirelex.readers import splitting  # Numba is slow to import
 
     schema = {name: dtypes[name] for name in layout.columns if name in dtypes}
     wanted = np.array([name in dtypes for name in layout.columns])
     least = len(layout.columns) - layout.optional
     quote, comment = (ord(mark) if mark else splitting.NONE for mark in (layout.quoted and '"', layout.comment))
-    record, rest, line = source.record, b"", 1
-    for block in chain(line_blocks(source), [b""]):
+    rest = b""
+    for block in chain(blocks, [b""]):
         text = np.frombuffer(joined := rest + block, np.uint8)
         out, lines = np.empty(len(text), np.uint8), np.empty(len(text) // least + 1, np.int64)
         used, line, size, count, broken, broken_line, broken_at = splitting.split_records(

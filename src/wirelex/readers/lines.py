@@ -1,7 +1,8 @@
 """Text in blocks of whole lines, and the account of the lines that could not be read."""
 
 import codecs
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Generator
 from typing import NamedTuple
 
 import polars as pl
@@ -14,9 +15,10 @@ BLOCK_BYTES = 8 << 20
 MAX_LINE_BYTES = 1 << 20
 UNREADABLE = "unreadable"
 _SHOWN = 80
+_FIRST_UNREADABLE = "is the first that cannot be read"
 
 
-def line_blocks(source: Source) -> Iterator[bytes]:
+def line_blocks(source: Source) -> Generator[bytes, None, None]:
     """The source's text without its byte order mark. Each block ends with a line end."""
     with source.open() as stream:
         rest = stream.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8)
@@ -48,9 +50,12 @@ class Fault(NamedTuple):
 
 def note_unreadable(record: InputRecord, fault: Fault) -> None:
     """Count the lines as skipped, and show the file's first. The caller counts them in `record.read`."""
-    if not record.skipped[UNREADABLE]:
+    # Each check reports its own first fault, so a later check can find an earlier line.
+    told = next((warning for warning in record.warnings if re.match(rf"line \d+ {_FIRST_UNREADABLE}", warning)), None)
+    if told is None or fault.first_line < int(told.split()[1]):
         shown = f": {shortened(fault.text)}" if fault.text else "."
-        record.warnings.append(f"line {fault.first_line} is the first that cannot be read ({fault.why}){shown}")
+        record.warnings[:] = [warning for warning in record.warnings if warning is not told]
+        record.warnings.append(f"line {fault.first_line} {_FIRST_UNREADABLE} ({fault.why}){shown}")
     record.skipped[UNREADABLE] += fault.lines
 
 

@@ -131,7 +131,7 @@ def _conformed(part: Part, record: InputRecord) -> pl.DataFrame:
         frame = frame.with_columns(dialect=pl.lit(record.dialect, DIALECT))
     if part.kind == "rows":
         return frame
-    needed, types = (CORE, _FLOW_TYPES) if part.kind == "flows" else (NAME, dict(NAME))
+    needed, types = (NAME, dict(NAME)) if part.kind == "names" else (CORE, _FLOW_TYPES)
     stored = frame.schema
     changes = [pl.lit(None, dtype).alias(name) for name, dtype in needed.items() if name not in stored]
     for name, dtype in stored.items():

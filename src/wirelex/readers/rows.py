@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from wirelex.readers.bundles import bundled
 from wirelex.readers.format import Request
+from wirelex.readers.pairing import paired
 from wirelex.readers.recognise import recognised
 from wirelex.readers.sources import Inputs
 from wirelex.readers.times import with_day
@@ -16,9 +18,10 @@ def read_rows(inputs: Inputs, ledger: Ledger, *, label: str | None = None) -> It
 
     Each frame is of one file and has `file`, `row` and `dialect`; and `label` and `day` where they are known.
     """
+    request = Request(names=False, label=label)
     with recognised(inputs, ledger, traffic=False) as sources:
         for source in sources:
-            for kind, frame in source.parts(Request(names=False, label=label)):
+            for _, (kind, frame) in paired(bundled([source], request), request, ledger, by_row=True):
                 if kind != "names":
                     ledger.flows += frame.height
                     yield with_day(frame, source.source.record.name)

@@ -28,9 +28,10 @@ def stacked(frames: list[pl.DataFrame]) -> pl.DataFrame:
 
 
 class Sorter:
-    """Rows come out by `start`, then in the order they went in; those without a time last. All have all columns."""
+    """Rows come out by one Int64 column, then in the order they went in; nulls last. All have all columns."""
 
-    def __init__(self, schema: pl.Schema, stack: ExitStack) -> None:
+    def __init__(self, schema: pl.Schema, stack: ExitStack, by: str = "start") -> None:
+        self._by = by
         self.no_rows = schema.to_frame()
         self.rows = 0
         self._stack = stack
@@ -62,7 +63,7 @@ class Sorter:
 
     def _take_run(self) -> pl.DataFrame:
         run, self._run, self._run_bytes = self._run, [], 0
-        return _in_order(run)
+        return self._in_order(run)
 
     def _spill_run(self) -> None:
         run_bytes, run = self._run_bytes, self._take_run()
@@ -71,8 +72,8 @@ class Sorter:
                 self._spill = self._stack.enter_context(tempfile.TemporaryFile(prefix="wirelex-"))  # noqa: SIM115
             for piece in run.iter_slices(run.height * PIECE_BYTES // run_bytes + 1):
                 packed = io.BytesIO()
-                piece.write_ipc_stream(packed, compression="lz4")
-                self._pieces.append(_Piece(int(_times(piece[:1])[0]), self._spill.tell(), packed.tell()))
+                piece.write_ipc_stream(packed)  # compressing would cost a fifth of the whole read
+                self._pieces.append(_Piece(int(self._times(piece[:1])[0]), self._spill.tell(), packed.tell()))
                 self._spill.write(packed.getbuffer())
             self._spill.flush()
         except OSError as error:
@@ -93,7 +94,7 @@ class Sorter:
                 for offset in sorted(loaded):
                     rows = loaded.pop(offset)
                     cut = int(
-                        _times(rows).searchsorted(
+                        self._times(rows).searchsorted(
                             following.first_time, "right" if offset < following.offset else "left"
                         )
                     )
@@ -101,14 +102,12 @@ class Sorter:
                     if cut < rows.height:
                         loaded[offset] = rows[cut:]
                 fresh_rows = fresh_pieces = 0
-                yield _in_order(final)
+                yield self._in_order(final)
 
+    def _in_order(self, frames: list[pl.DataFrame]) -> pl.DataFrame:
+        rows = stacked(frames)
+        return rows[self._times(rows).argsort(kind="stable")]
 
-def _in_order(frames: list[pl.DataFrame]) -> pl.DataFrame:
-    rows = stacked(frames)
-    return rows[_times(rows).argsort(kind="stable")]
-
-
-def _times(rows: pl.DataFrame) -> np.ndarray:
-    starts = rows["start"]
-    return (starts.fill_null(NEVER) if starts.has_nulls() else starts).to_numpy()
+    def _times(self, rows: pl.DataFrame) -> np.ndarray:
+        times = rows[self._by]
+        return (times.fill_null(NEVER) if times.has_nulls() else times).to_numpy()

@@ -7,10 +7,12 @@ from dataclasses import replace
 import polars as pl
 
 from wirelex.capture.prefetch import prefetched
+from wirelex.readers.bundles import bundled
 from wirelex.readers.captures import CAPTURE
 from wirelex.readers.format import Request
 from wirelex.readers.interleave import interleave
 from wirelex.readers.overlap import RANK, rank_of
+from wirelex.readers.pairing import paired
 from wirelex.readers.recognise import Recognised, recognised
 from wirelex.readers.sorting import Sorter
 from wirelex.readers.sources import Input, Inputs
@@ -71,13 +73,13 @@ def _sort_logs(
 ) -> set[int]:
     """Read every log and table into the sorters. Returns the ranks of the tools that wrote them."""
     ranks = set()
-    parts = ((log.source.record, part) for log in logs for part in log.parts(request))
+    parts = paired(bundled(logs, request), request, ledger)
     # A thread that waits on a pipe could not be stopped.
     with closing(parts if any(log.source.once for log in logs) else prefetched(parts, 2)) as coming:
-        for record, (kind, frame) in coming:
+        for dialect, (kind, frame) in coming:
             if kind == "names" and not request.names:
                 continue
-            ranks.add(rank := rank_of(record.dialect))
+            ranks.add(rank := rank_of(dialect))
             if kind == "flows" and request.columns is not None:
                 frame = frame.select(name for name in frame.columns if name in CORE or name in request.columns)
             kept = _selected(frame, selection, ledger if kind == "flows" else None)
