@@ -8,10 +8,8 @@ import polars as pl
 
 from wirelex.language.history import History, Watch, fingerprint
 from wirelex.schema.batch import CORE, Batch
-from wirelex.schema.flows import SECOND
+from wirelex.schema.flows import HOUR, MINUTE
 from wirelex.schema.ledger import Ledger
-
-MINUTE, HOUR = 60 * SECOND, 3600 * SECOND
 
 FAILED = pl.col("state").is_in(["unanswered", "refused", "half-open"]).fill_null(False)
 PLACED = pl.all_horizontal(pl.col("start", "src_lo", "dst_lo").is_not_null())

@@ -1,7 +1,8 @@
 """An address inside a frame is two UInt64 columns, `SIDE_hi` and `SIDE_lo`. IPv4 is mapped into `::ffff:0:0/96`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_network
+from typing import Any
 
 import polars as pl
 
@@ -32,6 +33,11 @@ def halves(address: Address) -> tuple[int, int]:
 def from_halves(high: int, low: int) -> Address:
     address = IPv6Address(high << 64 | low)
     return address.ipv4_mapped or address
+
+
+def address_text(row: Mapping[str, Any], side: str) -> str | None:
+    """One row's address in `side`, "src" or "dst"."""
+    return None if row[f"{side}_lo"] is None else str(from_halves(row[f"{side}_hi"], row[f"{side}_lo"]))
 
 
 def within(side: str, networks: Iterable[Network]) -> pl.Expr:

@@ -8,6 +8,7 @@ import polars as pl
 from polars._typing import PolarsDataType
 
 SECOND = 1_000_000
+MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86400 * SECOND
 TCP, UDP, ICMP, ICMPV6 = 6, 17, 1, 58
 
 STATE = pl.Enum(["unanswered", "refused", "half-open", "open", "closed", "reset", "midstream", "answered"])

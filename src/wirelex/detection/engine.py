@@ -1,0 +1,153 @@
+"""Feeds each batch to the behaviours and the model, and gives the incidents so far."""
+
+from collections import Counter
+from dataclasses import replace
+
+import polars as pl
+
+from wirelex.detection.allow import allowance_of
+from wirelex.detection.behaviour import Behaviour, Episode, Stream
+from wirelex.detection.behaviours import BEHAVIOURS
+from wirelex.detection.evidence import Reading, incident_of, sampled_rows
+from wirelex.detection.grouping import Case, cases_of
+from wirelex.detection.home import MajorityHost
+from wirelex.detection.streams import described_events, described_flows
+from wirelex.detection.tracker import Tracker
+from wirelex.detection.verdicts import MODEL, VERDICTS
+from wirelex.models.model import Model
+from wirelex.schema.addresses import PRIVATE
+from wirelex.schema.batch import Batch
+from wirelex.schema.incidents import Incident
+from wirelex.schema.kinds import Kind
+from wirelex.settings import Site
+
+ALL_BEHAVIOURS = "behaviours"
+SWITCHES = tuple(dict.fromkeys([ALL_BEHAVIOURS, MODEL, *map(str, Kind), *(each.name for each in BEHAVIOURS)]))
+_MOST_EXPLAINED = 500  # incidents whose samples the model reads word by word, worst first
+_NEEDS = {"names": "DNS, HTTP or SSH records", "claims": "ARP packets"}
+
+
+def _is_on(behaviour: Behaviour, site: Site) -> bool:
+    group = MODEL if behaviour.stream == "verdicts" else ALL_BEHAVIOURS
+    return not site.disabled & {group, behaviour.kind, behaviour.name}
+
+
+class Engine:
+    def __init__(self, model: Model | None, site: Site, evicted: Counter[str], *, keep_members: bool = False) -> None:
+        """Takes batches that have their context. `keep_members` keeps every row of every episode, for `members`."""
+        self._model, self._site = model, site
+        self._trackers = [
+            Tracker(behaviour, allowance_of(behaviour, site.allowances), evicted, keep_members)
+            for behaviour in (*BEHAVIOURS, *VERDICTS)
+            if _is_on(behaviour, site)
+        ]
+        self._home = site.home or PRIVATE
+        self._majority = MajorityHost()
+        self._rows: Counter[str] = Counter()
+        self._placed: Counter[str] = Counter()
+        self._uncalibrated: set[str] = set()
+        self._wanted: set[int] = set()  # serials of sampled flows that have not finished yet
+        self._sampled_flows: list[pl.DataFrame] = []
+
+    def add(self, batch: Batch) -> None:
+        if not batch.openings.is_empty():
+            openings = described_flows(batch.openings, self._rows["openings"], self._home)
+            if not self._site.home:
+                self._majority.add(openings)
+            self._track("openings", openings)
+        if not batch.flows.is_empty():
+            flows = described_flows(batch.flows, self._rows["flows"], self._home)
+            self._track("flows", flows)
+            if self._model:
+                self._judge(self._model, flows)
+        if not batch.names.is_empty():
+            self._track("names", described_events(batch.names, self._home))
+        if not batch.claims.is_empty():
+            self._track("claims", described_events(batch.claims, self._home))
+
+    def incidents(self) -> tuple[list[Incident], Counter[str]]:
+        """The incidents, worst first, and the count of those that the allow-list suppressed, by reason."""
+        cases, suppressed = [], Counter[str]()
+        for case in self._cases():
+            if (allowance := case.lead.episode.allowance) is None:
+                cases.append(case)
+            else:
+                suppressed[f"allowed: {self._site.allowances[allowance].reason}"] += 1
+        readings = self._readings(cases[:_MOST_EXPLAINED])
+        return [incident_of(case, readings) for case in cases], suppressed
+
+    def members(self, incident_id: str) -> pl.DataFrame | None:
+        """Where each row of one incident is. A name or a claim has no `end`."""
+        case = next((case for case in self._cases() if incident_of(case, {}).id == incident_id), None)
+        if case is None:
+            return None
+        episodes = [finding.episode for finding in case.findings if finding.is_verdict == case.lead.is_verdict]
+        rows = [
+            piece.filter(pl.col("episode") == episode.id).with_columns(
+                pl.when(episode.behaviour.stream not in _NEEDS).then("end")
+            )
+            for episode in episodes
+            for tracker in self._trackers
+            if tracker.behaviour is episode.behaviour
+            for piece in tracker.members
+        ]
+        return pl.concat(rows).drop("episode").sort("start", "file", "row", "end").unique(maintain_order=True)
+
+    def notes(self) -> list[str]:
+        """What could not be looked for in this input."""
+        notes = []
+        if unplaced := self._rows["flows"] and not self._placed["flows"]:
+            notes.append("The behaviours could not run: no flow has a time and the addresses of two hosts.")
+        for stream, needed in _NEEDS.items():
+            idle = sorted({tracker.behaviour.name for tracker in self._trackers if tracker.behaviour.stream == stream})
+            if idle and not unplaced and self._rows.total() and not self._rows[stream]:
+                notes.append(f"With no {needed} in the input, these could not run: {', '.join(idle)}.")
+        if self._rows["names"] and not self._rows["flows"]:
+            notes.append("With no flows in the input, only the detectors of names could run.")
+        if self._uncalibrated:
+            dialects = ", ".join(sorted(self._uncalibrated))
+            notes.append(f"The model is not calibrated on {dialects} flows, so its verdicts alone stay low.")
+        return notes
+
+    def _track(self, stream: Stream, rows: pl.DataFrame) -> None:
+        self._rows[stream] += len(rows)
+        if stream != "verdicts":
+            rows = rows.filter("placed")
+            self._placed[stream] += len(rows)
+        for tracker in self._trackers:
+            if tracker.behaviour.stream == stream:
+                samples = tracker.add(rows)
+                if self._model:
+                    self._wanted.update(sample["serial"] for sample in samples if "serial" in sample)
+
+    def _judge(self, model: Model, flows: pl.DataFrame) -> None:
+        verdicts = model.verdicts(flows)
+        self._uncalibrated.update(set(flows["dialect"].unique().drop_nulls()) - set(model.manifest.calibration))
+        if not verdicts.is_empty():
+            self._track("verdicts", flows[verdicts["index"]].hstack(verdicts.drop("index")))
+        if due := {serial for serial in self._wanted if serial < self._rows["flows"]}:
+            self._sampled_flows.append(flows.filter(pl.col("serial").is_in(due)))
+            self._wanted -= due
+
+    def _cases(self) -> list[Case]:
+        majority = self._majority.host()
+
+        def placed(episode: Episode) -> Episode:
+            if episode.source and episode.samples[0]["src"] == majority:
+                return replace(episode, by_insiders=True)
+            if episode.target and episode.samples[0]["dst"] == majority:
+                return replace(episode, against_insiders=True)
+            return episode
+
+        cases = cases_of(placed(episode) for tracker in self._trackers for episode in tracker.episodes())
+        return sorted(
+            cases, key=lambda case: (-case.severity.rank, case.lead.episode.first or 0, case.kind, case.lead.episode.id)
+        )
+
+    def _readings(self, cases: list[Case]) -> dict[int, Reading]:
+        serials = {row["serial"] for case in cases for row in sampled_rows(case) if "serial" in row}
+        if not (self._model and serials):
+            return {}
+        flows = pl.concat(self._sampled_flows, how="diagonal_relaxed").filter(pl.col("serial").is_in(serials))
+        told = zip(self._model.score(flows)["predicted"], self._model.explain(flows), strict=True)
+        return dict(zip(flows["serial"], told, strict=True))

@@ -1,0 +1,52 @@
+"""The columns that every behaviour can use beside its stream's own.
+
+All streams get `src` and `dst` (one number an address), `from_home`, `to_home` and `end`. Flows and openings also get
+`serial` (the same in both), `failed`, `opens` (not a continuation), `seconds`, and `sent` and `received` (payload).
+"""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from wirelex.language.context import FAILED, HOSTS, PLACED
+from wirelex.schema.addresses import IPV4_PREFIX, NOT_A_HOST, Network, within
+from wirelex.schema.flows import SECOND, TCP
+
+# Headers of a usual packet, for sensors that count whole IP packets only. TCP's include the timestamp option.
+_IS_IPV4 = (pl.col("src_hi") == 0) & (pl.col("src_lo") >= IPV4_PREFIX)
+_HEADERS = pl.when(_IS_IPV4).then(20).otherwise(40) + pl.when(pl.col("protocol") == TCP).then(32).otherwise(8)
+_SYN_OPTIONS = pl.when(pl.col("protocol") == TCP).then(12).otherwise(0)
+
+
+def _payload(way: str) -> pl.Expr:
+    estimate = pl.col(f"{way}_ip_bytes") - pl.col(f"{way}_packets") * _HEADERS - _SYN_OPTIONS
+    # A count taken from sequence numbers can exceed what was on the wire.
+    return pl.min_horizontal(pl.coalesce(f"{way}_bytes", estimate.clip(0)), f"{way}_ip_bytes")
+
+
+def _sides(home: Sequence[Network]) -> dict[str, pl.Expr]:
+    return {**HOSTS, "from_home": within("src", home), "to_home": within("dst", home)}
+
+
+def described_flows(flows: pl.DataFrame, first_serial: int, home: Sequence[Network]) -> pl.DataFrame:
+    return flows.with_columns(
+        **_sides(home),
+        serial=pl.int_range(pl.len(), dtype=pl.Int64) + first_serial,
+        placed=PLACED & ~within("dst", NOT_A_HOST),
+        failed=FAILED,
+        opens=~pl.col("continued").fill_null(False),
+        seconds=(pl.col("end") - pl.col("start")) / SECOND,
+        sent=_payload("fwd"),
+        received=_payload("bwd"),
+    )
+
+
+def described_events(events: pl.DataFrame, home: Sequence[Network]) -> pl.DataFrame:
+    """Names or claims, with nulls for the flow columns that they lack."""
+    lacking = {"src_port": pl.UInt16, "dst_port": pl.UInt16, "protocol": pl.UInt8, "uid": pl.String}
+    return events.with_columns(
+        *(pl.lit(None, dtype).alias(name) for name, dtype in lacking.items() if name not in events.columns),
+        **_sides(home),
+        placed=PLACED,
+        end=pl.col("start"),
+    )
