@@ -1,6 +1,7 @@
 """Feeds each batch to the behaviours and the model, and gives the incidents so far."""
 
 from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -33,12 +34,26 @@ def _is_on(behaviour: Behaviour, site: Site) -> bool:
 
 
 class Engine:
-    def __init__(self, model: Model | None, site: Site, evicted: Counter[str], *, keep_members: bool = False) -> None:
-        """Takes batches that have their context. `keep_members` keeps every row of every episode, for `members`."""
-        self._model, self._site = model, site
+    """Takes batches that have their context.
+
+    `extra` are behaviours beside the built-in ones. A case whose lead `is_habit` is suppressed. `keep_members` keeps
+    every row of every episode, for `members`.
+    """
+
+    def __init__(
+        self,
+        model: Model | None,
+        site: Site,
+        evicted: Counter[str],
+        *,
+        extra: Sequence[Behaviour] = (),
+        is_habit: Callable[[Episode], bool] | None = None,
+        keep_members: bool = False,
+    ) -> None:
+        self._model, self._site, self._is_habit = model, site, is_habit
         self._trackers = [
             Tracker(behaviour, allowance_of(behaviour, site.allowances), evicted, keep_members)
-            for behaviour in (*BEHAVIOURS, *VERDICTS)
+            for behaviour in (*BEHAVIOURS, *extra, *VERDICTS)
             if _is_on(behaviour, site)
         ]
         self._home = site.home or PRIVATE
@@ -66,19 +81,21 @@ class Engine:
             self._track("claims", described_events(batch.claims, self._home))
 
     def incidents(self) -> tuple[list[Incident], Counter[str]]:
-        """The incidents, worst first, and the count of those that the allow-list suppressed, by reason."""
+        """The incidents, worst first, and the count of those that were suppressed, by reason."""
         cases, suppressed = [], Counter[str]()
-        for case in self._cases():
-            if (allowance := case.lead.episode.allowance) is None:
-                cases.append(case)
-            else:
+        for case in self.cases():
+            if (allowance := case.lead.episode.allowance) is not None:
                 suppressed[f"allowed: {self._site.allowances[allowance].reason}"] += 1
+            elif self._is_habit and self._is_habit(case.lead.episode):
+                suppressed["a habit of the site"] += 1
+            else:
+                cases.append(case)
         readings = self._readings(cases[:_MOST_EXPLAINED])
         return [incident_of(case, readings) for case in cases], suppressed
 
     def members(self, incident_id: str) -> pl.DataFrame | None:
         """Where each row of one incident is. A name or a claim has no `end`."""
-        case = next((case for case in self._cases() if incident_of(case, {}).id == incident_id), None)
+        case = next((case for case in self.cases() if incident_of(case, {}).id == incident_id), None)
         if case is None:
             return None
         episodes = [finding.episode for finding in case.findings if finding.is_verdict == case.lead.is_verdict]
@@ -129,7 +146,8 @@ class Engine:
             self._sampled_flows.append(flows.filter(pl.col("serial").is_in(due)))
             self._wanted -= due
 
-    def _cases(self) -> list[Case]:
+    def cases(self) -> list[Case]:
+        """Worst first, suppressed ones included."""
         majority = self._majority.host()
 
         def placed(episode: Episode) -> Episode:
