@@ -59,6 +59,13 @@ CATEGORIES = ("protocol", "icmp_type", "icmp_code")
 # Beside the payload, the size with headers would only tell which operating system sent the packets.
 STAND_INS = {"fwd_ip_bytes": "fwd_bytes", "bwd_ip_bytes": "bwd_bytes"}
 CONTEXT_UNITS = {"pair_gap": "s", "src_failed_share": "share", "dst_failed_share": "share"}
+# Context is cut at fixed edges: its counts fade smoothly, and finer bins would only make more distinct sentences.
+CONTEXT_EDGES = {
+    **dict.fromkeys(CONTEXT_COLUMNS, (1.5, *(3.0 * 2**octave for octave in range(13)))),
+    **dict.fromkeys(("src_failed_share", "dst_failed_share"), (0.05, 0.25, 0.5, 0.75, 0.95)),
+    "pair_gap": (0.001, 0.01, 0.1, 0.3, *(2.0**octave for octave in range(12))),
+    "pair_jitter": (0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0, 1.5),
+}
 PROTOCOLS = {"1": "icmp", "6": "tcp", "17": "udp", "58": "icmpv6"}
 # Ports with a bin of their own whatever the training data holds, the commonest services first.
 SERVICE_PORTS = (
@@ -67,10 +74,10 @@ SERVICE_PORTS = (
 )
 
 _EVERY_LOG = ("protocol", "dst_port", "icmp_type", "icmp_code", "duration", "state", *CONTEXT_COLUMNS)
-_WITH_HEADERS = (*_EVERY_LOG, "fwd_packets", "bwd_packets", "fwd_ip_bytes", "bwd_ip_bytes")
+_WITH_HEADERS = (*_EVERY_LOG, "iat_mean", "fwd_packets", "bwd_packets", "fwd_ip_bytes", "bwd_ip_bytes")
 # What the sources that are poorer than a capture give, by dialect.
 SOURCE_COLUMNS = {
-    "zeek": (*_WITH_HEADERS, "fwd_bytes", "bwd_bytes"),
+    "zeek": (*_WITH_HEADERS, "fwd_bytes", "bwd_bytes", "fwd_length_mean", "bwd_length_mean"),
     "suricata": _WITH_HEADERS,
     "netflow": _WITH_HEADERS,
     "argus": (*_EVERY_LOG, "fwd_ip_bytes", "bwd_ip_bytes"),

@@ -10,7 +10,7 @@ import polars as pl
 from wirelex.errors import UsageError, WirelexError
 from wirelex.language.fields import Field, as_numbers, as_text
 from wirelex.language.tokenizer import Tokenizer
-from wirelex.language.words import CATEGORIES, CONTEXT_UNITS, PROTOCOLS, SERVICE_PORTS, STAND_INS, WORDS
+from wirelex.language.words import CATEGORIES, CONTEXT_EDGES, CONTEXT_UNITS, PROTOCOLS, SERVICE_PORTS, STAND_INS, WORDS
 from wirelex.schema.flows import COLUMNS
 
 STRATEGIES = ("words", "features", "quantile")
@@ -91,7 +91,10 @@ def _field(column: pl.Series, max_bins: int, *, by_quantile: bool, declared: boo
     numbers = as_numbers(column)
     numbers = numbers[np.isfinite(numbers)].astype(np.float64)
     whole = bool((numbers == numbers.round()).all())
-    edges = _quantile_edges(numbers, max_bins - 2) if by_quantile else _log_edges(numbers, max_bins - 2, whole)
+    if declared and name in CONTEXT_EDGES:
+        edges, whole = list(CONTEXT_EDGES[name]), False
+    else:
+        edges = _quantile_edges(numbers, max_bins - 2) if by_quantile else _log_edges(numbers, max_bins - 2, whole)
     unit = (COLUMNS[name].unit if name in COLUMNS else CONTEXT_UNITS.get(name, "")) if declared else ""
     texts = [_range_text(low, high, unit, whole) for low, high in pairwise([-math.inf, *edges, math.inf])]
     return Field(name, "number", labels(texts), edges=tuple(edges), stands_in_for=STAND_INS.get(name))
@@ -141,8 +144,8 @@ def _range_text(low: float, high: float, unit: str, whole: bool) -> str:
     scale, suffix = next((step for step in scales if size > step[0]), scales[-1])
 
     def shown(number: float) -> str:
-        digits = 9 if whole and scale == 1 else 2 if unit in ("µs", "s") else 3
-        return np.format_float_positional(number / scale, digits, unique=False, fractional=False, trim="-")
+        digits = 9 if scale == 1 and (whole or number >= 100) else 2 if unit in ("µs", "s") else 3
+        return np.format_float_positional(number / scale, digits, fractional=False, trim="-")
 
     if exact:
         return shown(low) + suffix
@@ -150,6 +153,4 @@ def _range_text(low: float, high: float, unit: str, whole: bool) -> str:
         return f"under {shown(high)}{suffix}"
     if high == math.inf:
         return f"{shown(low)}{suffix} or more"
-    if unit == "share" and low == 1:
-        return "100%"
     return f"{shown(low)}{' to ' if low < 0 else '-'}{shown(high - 1 if whole and scale == 1 else high)}{suffix}"
