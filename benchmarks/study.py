@@ -42,6 +42,7 @@ EXPERIMENTS = {
     "nsl-kdd": ("{flows}/nsl-kdd/KDDTrain+.txt.gz --test {flows}/nsl-kdd/KDDTest+.txt.gz --task family --seeds 3", ALL),
     "tokenizers": (f"{SAMPLE} --tokenizer words,quantile,features,text", ("forest", "bert")),
     "pretraining": (f"{SAMPLE} --seeds 3", ("bert-scratch", "bert")),
+    "pretraining-unseen": (f"{SAMPLE} --split unseen", ("bert-scratch", "bert")),
     "bert-tiny": (SAMPLE, ("forest", TINY)),
     "bert-base": (f"{ORIGINAL} --max-rows 100", ("forest", BASE)),
     "time-sample": (SAMPLE, ALL),

@@ -37,5 +37,5 @@ def test_the_verdict_rests_on_paired_differences(bert, opening):
 def test_a_third_method_that_does_best_is_named():
     found = verdict(forest=0.8 + SHARED_LUCK, lightgbm=0.9 + SHARED_LUCK, bert=0.85 + SHARED_LUCK)
     assert found.sentence.startswith("bert beats forest")
-    assert "lightgbm beats bert" in found.remarks[0]
+    assert "bert loses to lightgbm" in found.remarks[0]
     assert len(found.differences) == 3

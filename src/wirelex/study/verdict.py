@@ -50,9 +50,10 @@ def judge(figure: str, methods: Mapping[str, Evaluation]) -> Verdict:
     others = [name for name in names if name != baseline]
     subject = next((name for name in others if name.startswith(("bert", "hf:"))), others[0])
     remarks = []
-    best = max(names, key=lambda name: values[name][0])
-    if best not in (subject, baseline):
-        remarks.append(f"The highest figure is {best}'s. {_sentence(best, subject, values, HEADLINES[figure])}")
+    rival = max((name for name in (baseline, *others) if name != subject), key=lambda name: values[name][0])
+    if rival != baseline:
+        finding = _sentence(subject, rival, values, HEADLINES[figure], opening=False)
+        remarks.append(f"Against the best of the others, {finding}")
     if figure == "macro_f1":
         large = {name: method.overall["macro_f1_large"] for name, method in methods.items()}
         # A few rows of a rare class can decide macro-F1.

@@ -100,6 +100,7 @@ def load_examples(
     examples = examples_from(read(inputs), options, None if test is None else read(test))
     for record in ledger.inputs:
         examples.left_out.update({f"skipped on reading ({why})": count for why, count in record.skipped.items()})
+        examples.infinite.update(record.infinite)
     return examples
 
 
