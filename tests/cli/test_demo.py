@@ -7,8 +7,9 @@ from wirelex.api.demo import CAPTURE
 
 
 def test_the_demo_finds_its_attacks_and_nothing_else(run):
-    status, out, _ = run("demo", "--format", "jsonl")
+    status, out, err = run("demo", "--format", "jsonl")
     assert status == 0
+    assert str(CAPTURE.parent) not in out + err
     assert sorted((incident["kind"], incident["source"]) for incident in map(json.loads, out.splitlines())) == [
         ("beacon", "192.168.1.22"),
         ("brute-force", "203.0.113.66"),

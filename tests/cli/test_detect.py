@@ -65,6 +65,14 @@ def test_no_incidents_comes_with_how_much_was_read(run, scan, arguments):
     assert "602 packets from scan.pcap" in out
 
 
+def test_a_capture_of_an_unsupported_link_type_is_no_all_clear(run, scan):
+    packets = scan.read_bytes()
+    scan.write_bytes(packets[:20] + (127).to_bytes(4, "little") + packets[24:])
+    status, out, err = run("detect", scan)
+    assert (status, out) == (1, "")
+    assert "link type 127" in err
+
+
 def test_one_bad_input_does_not_stop_the_others(run, scan):
     Path("\x1b[31mempty.pcap").touch()
     status, out, err = run("detect", "\x1b[31mempty.pcap", scan)

@@ -4,13 +4,15 @@ import signal
 import subprocess
 import sys
 import textwrap
+from contextlib import redirect_stderr
 
 import pytest
 
 import wirelex
 from wirelex.cli import COMMANDS
-from wirelex.cli.process import reporting_failures
+from wirelex.cli.process import reporting_failures, showing_progress
 from wirelex.errors import UsageError, WirelexError
+from wirelex.schema.ledger import InputRecord
 
 
 def python(code, **streams):
@@ -64,6 +66,19 @@ def test_logging_reaches_stderr_only_during_a_command(capsys):
         logging.getLogger("wirelex").info("Reading %s", "\u202egpj.pcap")
     logging.getLogger("wirelex").info("Afterwards")
     assert capsys.readouterr() == ("", "Reading \\u202egpj.pcap\n")
+
+
+def test_a_terminal_shows_progress(monkeypatch):
+    screen, terminal = os.openpty()
+    monkeypatch.setenv("TERM", "xterm")
+    with (
+        os.fdopen(screen, "rb", 0) as shown,
+        os.fdopen(terminal, "w") as stderr,
+        redirect_stderr(stderr),
+        showing_progress() as ledger,
+    ):
+        ledger.inputs.append(InputRecord("a.pcap", read=1200))
+        assert b"Read 1,200 packets or rows" in shown.read(100)
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])

@@ -12,16 +12,16 @@ def test_everything_is_accounted_for():
         InputRecord("x.txt", ignored="hidden"),
     ]
     ledger.left_out["not selected"] = 4
-    ledger.evicted["flows"] = 2
+    ledger.evicted.update(flows=2, senders=5)
     ledger.notes.append("tunnel could not run")
     assert summary_lines(ledger, {"allow-list": 1}) == [
         "Read 5,000 packets and 10 rows from 2 files: 1,300 flows, 2026-03-02 09:00:00 to 09:10:00 UTC.",
-        "  5,000 packets = 4,992 used + 8 skipped (not IP: 8)",
+        "  5,000 packets = 4,992 used + 8 skipped (not IP)",
         "  10 rows = 10 used + 0 skipped",
         "Ignored x.txt: hidden",
-        "Left out 4 flows: not selected: 4.",
-        "Suppressed 1 incident: allow-list: 1.",
-        "warning: full tables dropped their oldest entries: flows: 2.",
+        "Left out 4 flows (not selected).",
+        "Suppressed 1 incident (allow-list).",
+        "warning: full tables evicted 7 of their entries (senders: 5; flows: 2).",
         "warning: conn.log: is cut off.",
         "note: tunnel could not run",
     ]

@@ -40,7 +40,7 @@ def test_many_hosts_differ_from_none():
 
 
 def test_no_incidents_comes_with_how_much_was_read():
-    assert to_table(detection_of()) == "No incidents in 5,000 packets from a.pcap.\n"
+    assert to_table(detection_of()) == "No incidents in 1,300 flows (read 5,000 packets from a.pcap).\n"
 
 
 @given(st.text())

@@ -5,10 +5,9 @@ import typer
 
 import wirelex
 from wirelex.cli import options
-from wirelex.cli.process import INCIDENT_REACHED, finish
+from wirelex.cli.process import INCIDENT_REACHED, finish, showing_progress
 from wirelex.cli.results import Destinations, FormatOption, OutputOption, ReportOption
 from wirelex.schema.kinds import Severity
-from wirelex.schema.ledger import Ledger
 
 
 def _severity(meaning: str) -> typer.models.OptionInfo:
@@ -37,18 +36,19 @@ def detect(
 
     protected = [*files_behind(inputs), *filter(None, (model, config))]
     destinations = Destinations(form, output, report, protected)
-    detection = wirelex.detect(
-        inputs,
-        model=model,
-        config=config,
-        home=home or (),
-        since=since,
-        until=until,
-        hosts=hosts or (),
-        disable=disable or (),
-        hashes=report is not None,
-        ledger=Ledger(),
-    )
+    with showing_progress() as ledger:
+        detection = wirelex.detect(
+            inputs,
+            model=model,
+            config=config,
+            home=home or (),
+            since=since,
+            until=until,
+            hosts=hosts or (),
+            disable=disable or (),
+            hashes=report is not None,
+            ledger=ledger,
+        )
     shown = detection.at_least(min_severity)
     destinations.write(shown)
     finish(shown.ledger, shown.suppressed)

@@ -28,6 +28,7 @@ def extract(
     since: options.Since = None,
     until: options.Until = None,
     hosts: options.Hosts = None,
+    disable: options.Disable = None,
 ) -> None:
     """Write one incident's packets or rows.
 
@@ -44,6 +45,7 @@ def extract(
         since=since,
         until=until,
         hosts=hosts or (),
+        disable=disable or (),
         ledger=ledger,
     )
     finish_writing(written, "packets" if output.suffix.lower().startswith(".pcap") else "rows", output, ledger)

@@ -4,8 +4,7 @@ import typer
 
 import wirelex
 from wirelex.cli import options
-from wirelex.cli.process import finish_writing
-from wirelex.schema.ledger import Ledger
+from wirelex.cli.process import finish_writing, showing_progress
 
 
 def flows(
@@ -21,8 +20,8 @@ def flows(
     hosts: options.Hosts = None,
 ) -> None:
     """Write the flows of captures or logs as a table."""
-    ledger = Ledger()
-    written = wirelex.flows(
-        inputs, output, columns=columns, model=model, since=since, until=until, hosts=hosts or (), ledger=ledger
-    )
+    with showing_progress() as ledger:
+        written = wirelex.flows(
+            inputs, output, columns=columns, model=model, since=since, until=until, hosts=hosts or (), ledger=ledger
+        )
     finish_writing(written, "flows", output, ledger)

@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import sys
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -18,6 +19,8 @@ from wirelex.schema.ledger import Ledger
 
 FAILED, WRONG_USAGE, INCIDENT_REACHED = 1, 2, 3
 
+_ERASE_LINE = "\r\x1b[K"
+_PROGRESS_SECONDS = 1.0
 _TRAIN_EXTRA = {"lightgbm", "matplotlib", "onnx", "onnxscript", "psutil", "sklearn", "torch", "transformers"}
 
 
@@ -31,7 +34,32 @@ def show(text: str) -> None:
 
 def say(line: str) -> None:
     """Write one line to stderr, as inert text."""
-    _write(sys.stderr, f"{inert(line)}\n")
+    _write(sys.stderr, f"{_ERASE_LINE * is_display(sys.stderr)}{inert(line)}\n")
+
+
+def is_display(stream: TextIO) -> bool:
+    """Whether the stream is a terminal that understands escape codes."""
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+@contextmanager
+def showing_progress() -> Iterator[Ledger]:
+    """A new ledger. While the block runs, a terminal shows its counts."""
+    ledger, done = Ledger(), threading.Event()
+
+    def keep_showing() -> None:
+        while not done.wait(_PROGRESS_SECONDS):
+            if read := sum(record.read for record in ledger.inputs):
+                _write(sys.stderr, f"{_ERASE_LINE}Read {read:,} packets or rows, {counted(ledger.flows, 'flows')}...")
+        _write(sys.stderr, _ERASE_LINE)
+
+    with ExitStack() as stop:
+        if is_display(sys.stderr):
+            shower = threading.Thread(target=keep_showing, daemon=True)
+            shower.start()
+            stop.callback(shower.join)
+            stop.callback(done.set)
+        yield ledger
 
 
 def finish(ledger: Ledger, suppressed: Mapping[str, int] | None = None) -> None:

@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 import wirelex
-from wirelex.cli.process import say, show
+from wirelex.cli.process import is_display, say, show
 from wirelex.errors import UsageError
 from wirelex.files import written_whole
 from wirelex.outputs.phrases import headline
@@ -73,7 +73,7 @@ class Destinations:
             _save(self._output, self._text(detection, _FILE_WIDTH, colour=False))
             say(f"Wrote {self._output}. {headline(detection)}.")
         else:
-            colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+            colour = is_display(sys.stdout) and not os.environ.get("NO_COLOR")
             show(self._text(detection, shutil.get_terminal_size().columns, colour=colour))
 
     def _text(self, detection: Detection, width: int, *, colour: bool) -> str:

@@ -11,8 +11,8 @@ _MOST_FAILURES = 20
 
 
 def nothing_read(ledger: Ledger) -> bool:
-    """Whether the run failed before its first packet or row."""
-    return bool(ledger.failed) and not any(record.read for record in ledger.inputs)
+    """Whether the run failed without using one packet or row."""
+    return bool(ledger.failed) and not any(record.used for record in ledger.inputs)
 
 
 def amount_read(ledger: Ledger) -> str:
@@ -34,9 +34,9 @@ def summary_lines(ledger: Ledger, suppressed: Mapping[str, int]) -> list[str]:
         ("Suppressed", "incidents", suppressed),
     ):
         if total := sum(counts.values()):
-            lines.append(f"{heading} {counted(total, unit)}: {_by_reason(counts)}.")
-    if ledger.evicted.total():
-        lines.append(f"warning: full tables dropped their oldest entries: {_by_reason(ledger.evicted)}.")
+            lines.append(f"{heading} {counted(total, unit)} ({_by_reason(counts)}).")
+    if evicted := ledger.evicted.total():
+        lines.append(f"warning: full tables evicted {evicted:,} of their entries ({_by_reason(ledger.evicted)}).")
     warnings = _by_message([(record.name, warning) for record in ledger.inputs for warning in record.warnings])
     lines += [f"warning: {line}" for line in _capped(warnings, "warnings")]
     return lines + [f"note: {note}" for note in _capped(list(dict.fromkeys(ledger.notes)), "notes", _MOST_FAILURES)]
@@ -74,7 +74,10 @@ def _by_unit(records: Sequence[InputRecord]) -> dict[str, list[InputRecord]]:
 
 
 def _by_reason(counts: Mapping[str, int]) -> str:
-    reasons = [f"{reason}: {number:,}" for reason, number in Counter(counts).most_common() if number]
+    ranked = (+Counter(counts)).most_common()
+    if len(ranked) == 1:
+        return ranked[0][0]
+    reasons = [f"{reason}: {number:,}" for reason, number in ranked]
     return "; ".join(_capped(reasons, "reasons", 2 * _MOST_LINES))
 
 

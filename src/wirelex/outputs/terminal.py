@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from wirelex.outputs.phrases import headline, route, when
 from wirelex.outputs.summary import amount_read, nothing_read
-from wirelex.outputs.text import inert, wrapped
+from wirelex.outputs.text import counted, inert, wrapped
 from wirelex.schema.detection import Detection
 from wirelex.schema.incidents import Incident
 from wirelex.schema.kinds import Severity
@@ -21,8 +21,7 @@ _TONES = {Severity.LOW: "36", Severity.MEDIUM: "1;33", Severity.HIGH: "1;31", Se
 def to_table(detection: Detection, *, width: int = 80, colour: bool = False) -> str:
     """The incidents in `width` columns, or how much was read without finding one."""
     if not detection.incidents:
-        amount = "" if nothing_read(detection.ledger) else f" in {inert(amount_read(detection.ledger))}"
-        return f"{headline(detection)}{amount}.\n"
+        return f"{inert(_none_found(detection))}.\n"
 
     def fitted(line: str) -> list[str]:
         return wrapped(line, width, len(_INDENT))
@@ -47,6 +46,14 @@ def to_table(detection: Detection, *, width: int = 80, colour: bool = False) -> 
             lines += painted(fitted(f"{_INDENT}{times}id {cells[-1]}"), _DIM)
         lines.append("")
     return "\n".join([*lines, *painted([f"{headline(detection)}."], _BOLD), ""])
+
+
+def _none_found(detection: Detection) -> str:
+    ledger = detection.ledger
+    if nothing_read(ledger):
+        return headline(detection)
+    failures = f"; {counted(len(ledger.failed), 'inputs')} failed" if ledger.failed else ""
+    return f"{headline(detection)} in {counted(ledger.flows, 'flows')} (read {amount_read(ledger)}){failures}"
 
 
 def _cells(incident: Incident) -> list[str]:
