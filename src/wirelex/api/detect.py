@@ -10,6 +10,7 @@ import polars as pl
 from wirelex import models, settings
 from wirelex.api.delivery import speak_for
 from wirelex.detection.engine import SWITCHES, Engine
+from wirelex.detection.streams import RETRANSMISSIONS
 from wirelex.detection.verdicts import MODEL
 from wirelex.errors import UsageError, WirelexError
 from wirelex.language.context import with_context
@@ -103,7 +104,7 @@ def _run(
     if model and not model.reads_flows:
         raise WirelexError(f"{model_file}: was trained on a table that holds no flows. Use it with `wirelex score`.")
     engine = Engine(model, site, ledger.evicted, keep_members=keep_members)
-    columns = model.columns if model else ()
+    columns = {RETRANSMISSIONS, *(model.columns if model else ())}
     traffic = read_traffic(inputs, ledger, selection=selection, columns=columns, hashes=hashes, batch_size=batch_size)
     for batch in with_context(traffic, ledger):
         engine.add(batch)

@@ -98,7 +98,7 @@ class Engine:
         case = next((case for case in self.cases() if incident_of(case, {}).id == incident_id), None)
         if case is None:
             return None
-        episodes = [finding.episode for finding in case.findings if finding.is_verdict == case.lead.is_verdict]
+        episodes = [part.episode for part in case.parts]
         rows = [
             piece.filter(pl.col("episode") == episode.id).with_columns(
                 pl.when(episode.behaviour.stream not in _NEEDS).then("end")

@@ -10,10 +10,11 @@ from wirelex.outputs.text import moment
 from wirelex.schema.addresses import address_text
 from wirelex.schema.community import community_id
 from wirelex.schema.flows import ICMP, ICMPV6, TCP, UDP
-from wirelex.schema.incidents import Evidence, Incident, Sample, Word
+from wirelex.schema.incidents import Evidence, Incident, Observation, Sample, Word
 
 _MOST_SAMPLES = 5
 _MOST_OBSERVATIONS = 8
+_MOST_PARTS_TOLD = 3
 _TRANSPORTS = {TCP: "tcp", UDP: "udp", ICMP: "icmp", ICMPV6: "icmpv6"}
 
 Reading = tuple[str, tuple[Word, ...]]  # the model's name for a flow, and its words
@@ -34,36 +35,37 @@ def sampled_rows(case: Case) -> list[Row]:
 
 
 def incident_of(case: Case, readings: Mapping[int, Reading]) -> Incident:
-    lead = case.lead.episode
-    # A verdict on a stray flow of the same host must not stretch what the behaviours saw.
-    spanned = [finding.episode for finding in case.findings if finding.is_verdict == case.lead.is_verdict]
-    first = min((episode.first for episode in spanned if episode.first is not None), default=None)
-    last = max((episode.last for episode in spanned if episode.last is not None), default=None)
-    by_detector = {finding.episode.behaviour.name: finding for finding in reversed([case.lead, *case.agreeing])}
-    detectors = tuple(dict.fromkeys(finding.episode.behaviour.name for finding in (case.lead, *case.agreeing)))
-    told = [by_detector[name] for name in detectors if by_detector[name].is_verdict or not lead.behaviour.background]
-    observations = {
-        seen.what: seen for finding in reversed([case.lead, *told]) for seen in reversed(finding.story.observations)
-    }
+    lead, episodes = case.lead.episode, [part.episode for part in case.parts]
+    first = min((episode.first for episode in episodes if episode.first is not None), default=None)
+    last = max((episode.last for episode in episodes if episode.last is not None), default=None)
+    source, target = _only({each.source for each in episodes}), _only({each.target for each in episodes})
     subject = [address_text(lead.samples[0], side) for side in lead.behaviour.about]
+    observations: dict[str, Observation] = {}
+    for finding in (*case.parts, *(other for other in case.agreeing if other.is_verdict)):
+        for observation in finding.story.observations:
+            observations.setdefault(observation.what, observation)
     return Incident(
         id=hashlib.sha256(repr((str(case.kind), lead.behaviour.about, subject, first)).encode()).hexdigest()[:10],
         kind=case.kind,
         severity=case.severity,
         first_seen=_moment(first),
         last_seen=_moment(last),
-        source=lead.source,
-        target=lead.target,
-        count=lead.count,
-        summary=case.lead.story.summary,
+        source=source,
+        target=target,
+        count=sum(episode.count for episode in episodes),
+        summary=" ".join(part.story.summary for part in case.parts[:_MOST_PARTS_TOLD]),
         evidence=Evidence(
-            observations=tuple(reversed(observations.values()))[:_MOST_OBSERVATIONS],
+            observations=tuple(observations.values())[:_MOST_OBSERVATIONS],
             samples=tuple(_sample(row, readings) for row in sampled_rows(case)),
-            wireshark_filter=_wireshark_filter(lead),
+            wireshark_filter=_wireshark_filter([host for host in (source, target) if host], episodes),
         ),
-        detectors=detectors,
+        detectors=tuple(dict.fromkeys(finding.episode.behaviour.name for finding in (case.lead, *case.agreeing))),
         technique=lead.behaviour.technique,
     )
+
+
+def _only(hosts: set[str | None]) -> str | None:
+    return hosts.pop() if len(hosts) == 1 else None
 
 
 def _moment(time: int | None) -> datetime | None:
@@ -89,15 +91,15 @@ def _sample(row: Row, readings: Mapping[int, Reading]) -> Sample:
     )
 
 
-def _wireshark_filter(episode: Episode) -> str | None:
+def _wireshark_filter(hosts: list[str], episodes: list[Episode]) -> str | None:
     """Built from addresses and numbers alone: no text from the traffic gets into it."""
-    hosts = [host for host in (episode.source, episode.target) if host]
+    episode = episodes[0]
     if not hosts:
         return None
     if episode.behaviour.stream == "claims":
         return " && ".join(f"arp.src.proto_ipv4 == {host}" for host in hosts)
     tests = [f"{'ipv6' if ':' in host else 'ip'}.addr == {host}" for host in hosts]
     sample = episode.samples[0]
-    if episode.distinct("ports") == 1 and (transport := _TRANSPORTS.get(sample["protocol"])):
+    if len(episodes) == episode.distinct("ports") == 1 and (transport := _TRANSPORTS.get(sample["protocol"])):
         tests.append(f"{transport}.port == {sample['dst_port']}" if sample["protocol"] in (TCP, UDP) else transport)
     return " && ".join(tests)

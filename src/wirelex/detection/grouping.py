@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from wirelex.detection.behaviour import Episode, Story
-from wirelex.schema.flows import DAY, HOUR, MINUTE
+from wirelex.schema.flows import DAY, MINUTE
 from wirelex.schema.kinds import Kind, Severity
 
 # Where two kinds describe the same flows, the earlier says more: steady password guessing is no beacon.
@@ -29,6 +29,21 @@ class Finding:
     def is_verdict(self) -> bool:
         return self.episode.behaviour.stream == "verdicts"
 
+    def explains(self, other: "Finding") -> bool:
+        """Whether the other is, as far as the summaries tell, about flows that this one covers."""
+        whole, part = self.episode, other.episode
+        return (
+            (self.story.severity is Severity.HIGH or other.story.severity is not Severity.HIGH)
+            and part.allowance == whole.allowance
+            and part.count <= 3 * whole.count
+            and (part.first or 0) <= (whole.last or 0) + MINUTE
+            and (whole.first or 0) <= (part.last or 0) + MINUTE
+            and all(
+                part.varieties[name].share_within(whole.varieties[name]) >= _MOSTLY
+                for name in ("sources", "targets", "ports")
+            )
+        )
+
 
 @dataclass
 class Case:
@@ -44,6 +59,16 @@ class Case:
         most = max(finding.episode.count for finding in eligible)
         return next(finding for finding in eligible if finding.episode.count >= _MOSTLY * most)
 
+    @cached_property
+    def parts(self) -> list[Finding]:
+        """The lead, and the findings of its sort that are about other flows."""
+        parts = [self.lead]
+        for finding in self.findings:
+            is_alike = finding is not self.lead and finding.is_verdict == self.lead.is_verdict
+            if is_alike and not any(part.explains(finding) for part in parts):
+                parts.append(finding)
+        return parts
+
     @property
     def kind(self) -> Kind:
         return self.lead.episode.behaviour.kind
@@ -57,6 +82,9 @@ class Case:
     @property
     def agreeing(self) -> list[Finding]:
         return [*self.findings, *(other for other in self.absorbed if other.episode.behaviour.kind is self.kind)]
+
+    def explains(self, other: "Case") -> bool:
+        return all(any(part.explains(theirs) for part in self.parts) for theirs in other.parts)
 
 
 def cases_of(episodes: Iterable[Episode]) -> list[Case]:
@@ -77,11 +105,12 @@ def _joined(findings: list[Finding]) -> Iterator[Case]:
         runs: list[list[int]] = []
         reach = 0
         for first, order in sorted(members):
-            if not runs or first > reach + HOUR:
+            if not runs or first > reach:
                 runs.append([])
                 reach = first
             runs[-1].append(order)
-            reach = max(reach, findings[order].episode.last or 0)
+            episode = findings[order].episode
+            reach = max(reach, (episode.last or 0) + episode.behaviour.pause)
         yield from (Case([findings[order] for order in sorted(run)]) for run in runs)
 
 
@@ -111,7 +140,7 @@ def _without_echoes(cases: list[Case]) -> list[Case]:
     for case in sorted(cases, key=_precedence):
         sources = case.lead.episode.varieties["sources"]
         near = by_source.get(min(sources.hashes), []) + crowded if sources.hashes else []
-        if original := next((other for other in near if _explains(other, case)), None):
+        if original := next((other for other in near if other.explains(case)), None):
             original.absorbed += [*case.findings, *case.absorbed]
             continue
         kept.append(case)
@@ -126,19 +155,3 @@ def _precedence(case: Case) -> tuple[bool, bool, int, int, int]:
     lead = case.lead
     is_weak = lead.story.severity is Severity.LOW
     return is_weak, lead.is_verdict, _MOST_TELLING_FIRST.index(case.kind), -lead.episode.count, lead.episode.id
-
-
-def _explains(case: Case, echo: Case) -> bool:
-    whole, part = case.lead.episode, echo.lead.episode
-    if echo.lead.story.severity is Severity.HIGH and case.lead.story.severity is not Severity.HIGH:
-        return False
-    return (
-        part.allowance == whole.allowance
-        and part.count <= 3 * whole.count
-        and (part.first or 0) <= (whole.last or 0) + MINUTE
-        and (whole.first or 0) <= (part.last or 0) + MINUTE
-        and all(
-            part.varieties[name].share_within(whole.varieties[name]) >= _MOSTLY
-            for name in ("sources", "targets", "ports")
-        )
-    )

@@ -1,7 +1,8 @@
 """The columns that every behaviour can use beside its stream's own.
 
 All streams get `src` and `dst` (one number an address), `from_home`, `to_home` and `end`. Flows and openings also get
-`serial` (the same in both), `failed`, `opens` (not a continuation), `seconds`, and `sent` and `received` (payload).
+`serial` (the same in both), `failed`, `opens` (not a continuation), `seconds`, `sent` and `received` (payload), and
+`counted_once` (no resent byte is in `received`).
 """
 
 from collections.abc import Sequence
@@ -11,6 +12,8 @@ import polars as pl
 from wirelex.language.context import FAILED, HOSTS, PLACED
 from wirelex.schema.addresses import IPV4_PREFIX, NOT_A_HOST, Network, within
 from wirelex.schema.flows import SECOND, TCP
+
+RETRANSMISSIONS = "bwd_retransmissions"  # the one column beyond the core that behaviours read
 
 # Headers of a usual packet, for sensors that count whole IP packets only. TCP's include the timestamp option.
 _IS_IPV4 = (pl.col("src_hi") == 0) & (pl.col("src_lo") >= IPV4_PREFIX)
@@ -29,6 +32,7 @@ def _sides(home: Sequence[Network]) -> dict[str, pl.Expr]:
 
 
 def described_flows(flows: pl.DataFrame, first_serial: int, home: Sequence[Network]) -> pl.DataFrame:
+    resent = pl.col(RETRANSMISSIONS) if RETRANSMISSIONS in flows.columns else pl.lit(None, pl.Int64)
     return flows.with_columns(
         **_sides(home),
         serial=pl.int_range(pl.len(), dtype=pl.Int64) + first_serial,
@@ -38,6 +42,7 @@ def described_flows(flows: pl.DataFrame, first_serial: int, home: Sequence[Netwo
         seconds=(pl.col("end") - pl.col("start")) / SECOND,
         sent=_payload("fwd"),
         received=_payload("bwd"),
+        counted_once=(pl.col("dialect") == "zeek") | (resent == 0),
     )
 
 

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from wirelex.language.tally import Tally
+from wirelex.schema.flows import SECOND
 
 _FORGOTTEN_AFTER = 5  # memories, by when a sum has faded to under a hundredth
 _MIXER = pl.lit(0x9E3779B97F4A7C15, pl.UInt64)
@@ -29,7 +31,7 @@ class Watch:
     key: Sequence[str | pl.Expr]
     memory: int  # microseconds in which a sum fades by a factor of e
     sums: Mapping[str, pl.Expr] = field(default_factory=dict)
-    # A value counts when the key has not had it for one `memory`. Nulls do not count.
+    # Each value counts once, faded by the time since the key last had it. Nulls do not count.
     distinct: Mapping[str, pl.Expr] = field(default_factory=dict)
     rhythm: bool = False  # also give `streak`, `since`, `gap`, `period` and `jitter`: see Readings
 
@@ -38,10 +40,9 @@ class History:
     def __init__(self, name: str, watch: Watch, evicted: Counter[str]) -> None:
         self._watch = watch
         self._names = [*watch.sums, *watch.distinct]
-        self._sums = Tally(
-            name, evicted, memory=watch.memory, horizon=_FORGOTTEN_AFTER * watch.memory, width=len(self._names)
-        )
-        self._seen = {item: Tally(name, evicted, memory=watch.memory, horizon=watch.memory) for item in watch.distinct}
+        tally = partial(Tally, name, evicted, memory=watch.memory, horizon=_FORGOTTEN_AFTER * watch.memory)
+        self._sums = tally(width=len(self._names))
+        self._seen = {item: tally() for item in watch.distinct}
         self._inputs = [
             fingerprint(*watch.key).alias("key"),
             pl.col("start").fill_null(0),
@@ -58,7 +59,9 @@ class History:
             if name in self._seen:
                 given = inputs[name].is_not_null().to_numpy() if inputs[name].has_nulls() else slice(None)
                 items = keys[given] * np.uint64(3) + inputs[name].drop_nulls().to_numpy()
-                value[given] = self._seen[name].add(items, times[given]).rows == 1
+                # A value that comes again gives back what has faded of it.
+                gaps = self._seen[name].add(items, times[given]).gap
+                value[given] = np.nan_to_num(-np.expm1(gaps * (-SECOND / self._watch.memory)), nan=1)
             else:
                 value[:] = inputs[name].to_numpy()
         readings = self._sums.add(keys, times, values)

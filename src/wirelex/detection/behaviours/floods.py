@@ -5,10 +5,10 @@ from dataclasses import replace
 import polars as pl
 
 from wirelex.detection import wording
-from wirelex.detection.behaviour import TARGET, Behaviour, Episode, Story
+from wirelex.detection.behaviour import SOURCE, TARGET, Behaviour, Episode, Story
 from wirelex.detection.traits import IS_ICMP, IS_TCP, IS_UDP, IS_WEB, NO_HANDSHAKE, PORT
 from wirelex.language.history import Watch
-from wirelex.schema.flows import MINUTE, SECOND
+from wirelex.schema.flows import DAY, MINUTE, SECOND
 from wirelex.schema.incidents import Observation
 from wirelex.schema.kinds import Kind
 
@@ -122,5 +122,21 @@ PACKET_FLOOD = Behaviour(
     tell=_tell_packets,
 )
 
-# A flow that turns into a flood after its opening shows only when it is finished.
-FLOODS = (REFLECTED_FLOOD, CONNECTION_FLOOD, DISTRIBUTED_FLOOD, PACKET_FLOOD, replace(PACKET_FLOOD, stream="flows"))
+_OUTGOING = pl.col("from_home") & ~pl.col("to_home")
+
+
+def _by_direction(flood: Behaviour) -> tuple[Behaviour, Behaviour]:
+    """A flood that leaves the site is about its sender: a bot is one matter all day, whomever it is aimed at."""
+    return replace(flood, where=flood.where & ~_OUTGOING), replace(
+        flood, where=flood.where & _OUTGOING, about=SOURCE, pause=DAY
+    )
+
+
+FLOODS = (
+    REFLECTED_FLOOD,
+    *_by_direction(CONNECTION_FLOOD),
+    DISTRIBUTED_FLOOD,
+    *_by_direction(PACKET_FLOOD),
+    # A flow that turns into a flood after its opening shows only when it is finished.
+    *_by_direction(replace(PACKET_FLOOD, stream="flows")),
+)

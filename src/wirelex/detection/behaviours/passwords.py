@@ -54,11 +54,9 @@ _WEIGHT = pl.when(PORT.is_in(_LOGINS[0].ports) & (pl.col("seconds") < 1)).then(0
 _SUMS = {"guesses": _WEIGHT, "tries": _GUESS, "answers": _GUESS * pl.col("received"), "sessions": _PAST_THE_LOGIN}
 # A client that often gets in is a user, whatever else it does.
 _MOSTLY_FAILS = pl.col("sessions") < pl.col("guesses") / 4
-_GOT_IN = (
-    _PAST_THE_LOGIN
-    & (pl.col("received") > 1.3 * pl.col("answers") / pl.col("tries"))
-    & (pl.col("guesses") > _GUESSES / 2)
-)
+# Where resent segments count again, they alone can double a failed session's size.
+_LARGER = pl.col("received") > pl.when("counted_once").then(1.3).otherwise(3) * pl.col("answers") / pl.col("tries")
+_GOT_IN = _PAST_THE_LOGIN & _LARGER & (pl.col("guesses") > _GUESSES / 2)
 
 
 def _service(episode: Episode) -> str:
