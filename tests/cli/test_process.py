@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+import time
 from contextlib import redirect_stderr
 
 import pytest
@@ -84,16 +85,24 @@ def test_a_terminal_shows_progress(monkeypatch):
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
 def test_a_signal_is_quiet_and_leaves_no_partial_file(number, tmp_path):
     code = """
-        import pathlib, signal, time
-        from wirelex.cli.process import reporting_failures, show
+        import pathlib, signal, sys
+        from wirelex.cli.process import interruptible, reporting_failures, show
         from wirelex.files import written_whole
         signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
-        with reporting_failures(), written_whole(pathlib.Path("flows.csv")):
-            show("writing\\n")
-            time.sleep(60)
+        signal.alarm(30)
+
+        @interruptible
+        def wait_for_input():
+            with written_whole(pathlib.Path("flows.csv")):
+                show("writing\\n")
+                sys.stdin.read()
+
+        with reporting_failures():
+            wait_for_input()
     """
-    with python(code, stdout=subprocess.PIPE, cwd=tmp_path) as child:
+    with python(code, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=tmp_path) as child:
         assert child.stdout.readline() == "writing\n"
+        time.sleep(0.2)  # until it waits
         child.send_signal(number)
         assert (child.stderr.read(), child.wait()) == ("", 128 + number)
     assert list(tmp_path.iterdir()) == []

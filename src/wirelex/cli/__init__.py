@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from wirelex import __version__
-from wirelex.cli.process import reporting_failures
+from wirelex.cli.process import interruptible, reporting_failures
 
 COMMANDS = ("demo", "detect", "flows", "extract", "info", "score", "train", "compare")
 
@@ -37,7 +37,7 @@ def _wirelex(
 
 
 for _name in COMMANDS:
-    app.command(_name)(getattr(import_module(f"wirelex.cli.{_name}"), _name))
+    app.command(_name)(interruptible(getattr(import_module(f"wirelex.cli.{_name}"), _name)))
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

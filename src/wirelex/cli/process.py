@@ -6,8 +6,10 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from functools import wraps
+from importlib import import_module
 from pathlib import Path
 from types import FrameType
 from typing import NoReturn, TextIO
@@ -105,6 +107,19 @@ def reporting_failures() -> Iterator[None]:
                 raise
             say(f"error: {_cause(error)}")
             sys.exit(WRONG_USAGE if isinstance(error, UsageError) else FAILED)
+
+
+def interruptible(command: Callable[..., None]) -> Callable[..., None]:
+    """Let Ctrl-C end a command that waits on a pipe. Importing Polars tells the system to resume such a wait."""
+
+    @wraps(command)
+    def run(**options: object) -> None:
+        import_module("polars")
+        if hasattr(signal, "siginterrupt"):
+            signal.siginterrupt(signal.SIGINT, True)
+        command(**options)
+
+    return run
 
 
 def _cause(error: BaseException) -> str:
