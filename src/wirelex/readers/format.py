@@ -35,7 +35,7 @@ class Request:
 @dataclass(frozen=True)
 class Format:
     name: str  # as the summary shows it; `read` may put a more exact one in the source's record
-    recognises: Callable[[Source], bool]  # from `head`, or `path` where there is one; it never opens the source
+    recognises: Callable[[Source], bool]  # from `head`, or `path` where there is one; it never opens a pipe
     read: Callable[[Source, Request], Iterator[Part]]  # sets the record's dialect before the first part
     traffic: bool = True  # False: its parts are plain rows
     # Small files for which this gives the same value, not None, can be read as one text: see `bundles`.

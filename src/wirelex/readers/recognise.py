@@ -9,14 +9,19 @@ import polars as pl
 
 from wirelex.errors import InputError
 from wirelex.readers.archives import is_office_file
+from wirelex.readers.argus import ARGUS
 from wirelex.readers.captures import CAPTURE
 from wirelex.readers.cic import CICFLOWMETER
 from wirelex.readers.datasets import ANY_TABLE, KDD, UNSW_NB15
 from wirelex.readers.format import Format, Part, Request, Unused
 from wirelex.readers.json_lines import is_json_document
 from wirelex.readers.lines import UNREADABLE
+from wirelex.readers.netflow import CAPTURED_EXPORTS, IPFIX_FILE
+from wirelex.readers.nfdump import NFDUMP
+from wirelex.readers.nfstream import NFSTREAM
 from wirelex.readers.own import WIRELEX_FLOWS
 from wirelex.readers.sources import Finder, Found, Inputs, with_whole_head
+from wirelex.readers.suricata import SURICATA
 from wirelex.readers.table import table_of
 from wirelex.readers.zeek import ZEEK
 from wirelex.schema.batch import CORE, NAME
@@ -27,11 +32,17 @@ from wirelex.schema.source import Source
 # The first that recognises a source reads it. Captures come last, so that tables do not wait for the meter's import.
 FORMATS: tuple[Format, ...] = (
     ZEEK,
+    SURICATA,
     WIRELEX_FLOWS,
     CICFLOWMETER,
+    ARGUS,
+    NFDUMP,
+    NFSTREAM,
     KDD,
     UNSW_NB15,
     ANY_TABLE,
+    IPFIX_FILE,
+    CAPTURED_EXPORTS,
     CAPTURE,
 )
 

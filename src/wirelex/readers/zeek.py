@@ -1,96 +1,213 @@
-"""Zeek's logs."""
+"""Zeek's logs as they are stored: its own tab-separated form, JSON lines, or a copy saved as a plain table."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, groupby
+from pathlib import PurePath
+from typing import NamedTuple
 
 import polars as pl
 
-from wirelex.readers.delimited import Layout, distinct
-from wirelex.readers.fields import protocol_number, with_addresses
+from wirelex.readers.delimited import Layout, distinct, read_blocks
 from wirelex.readers.format import Format, Part, Request, Unused
-from wirelex.readers.lines import head_lines
-from wirelex.readers.measures import with_measures
-from wirelex.readers.table import Table, delimited_table, table_of
-from wirelex.readers.values import LINE
-from wirelex.schema.flows import ICMP, ICMPV6, SECOND, TCP, UDP, connection_state
+from wirelex.readers.json_lines import head_objects, read_json_lines
+from wirelex.readers.lines import head_lines, line_blocks
+from wirelex.readers.sensors import microseconds, without
+from wirelex.readers.table import Table, delimited_table, key, table_of
+from wirelex.readers.times import Clock
+from wirelex.readers.values import LINE, is_number
+from wirelex.readers.zeek_rows import LOGS, Log, labelled
 from wirelex.schema.source import Source
 
-_TEXT = {"uid": "uid", "id.orig_h": "src_ip", "id.resp_h": "dst_ip", "proto": "protocol", "history": "history"}
-_NUMBERS = {
-    **{"ts": "start", "duration": "duration", "id.orig_p": "src_port", "id.resp_p": "dst_port"},
-    **{"orig_pkts": "fwd_packets", "resp_pkts": "bwd_packets", "orig_bytes": "fwd_bytes", "resp_bytes": "bwd_bytes"},
-    **{"orig_ip_bytes": "fwd_ip_bytes", "resp_ip_bytes": "bwd_ip_bytes"},
-}
+_UNSET = ("-", "(empty)")
+_OTHER_LOG = "of other Zeek logs"
+_FIELDS = b"#fields"
+_HEADER = re.compile(rb"(?m)^(?:\xef\xbb\xbf)?#fields(?P<separator>[\t,;|])(?P<names>[^\r\n]*)")
+_PATH = re.compile(rb"#path[\t,;|]([\w-]{1,40})")
+# Logs of connections that are still open, which the ordinary logs repeat when they end.
+_INTERIM = re.compile(r"(^|[_-])(open|long)([_-]|$)")
+_MILLISECONDS_FROM = 1e11
+_LINES_IN_HEAD = 4096  # bytes that hold a header and a first row
 
 
-def _table(source: Source) -> Table | None:
-    for line in head_lines(source.head[:4096]):
-        if line.startswith("#fields\t"):
-            columns = distinct(line.split("\t")[1:])
-            return delimited_table(
-                Layout("\t", columns, has_header=False, quoted=False, comment="#", nulls=("-", "(empty)"))
-            )
+class _Header(NamedTuple):
+    layout: Layout
+    path: str  # the log's name, or empty
+
+    @property
+    def log(self) -> Log | None:
+        return None if _INTERIM.search(self.path) else _log_with(self.layout.columns)
+
+
+def _log_with(columns: Iterable[str]) -> Log | None:
+    keys = set(map(key, columns))
+    return next((log for log in LOGS if log.fits(keys)), None)
+
+
+def _header(text: bytes, at: int) -> _Header | None:
+    """The header whose list of fields starts at this place."""
+    if not (found := _HEADER.match(text, at)):
+        return None
+    separator = found["separator"].decode()
+    names = found["names"].decode(errors="replace").rstrip(separator).split(separator)
+    layout = Layout(separator, distinct(names), has_header=False, quoted=separator != "\t", comment="#", nulls=_UNSET)
+    paths = _PATH.findall(text, max(0, at - 200), at)
+    return _Header(layout, paths[-1].decode() if paths else "")
+
+
+def _first_header(source: Source) -> _Header | None:
+    found = _HEADER.search(source.head, 0, _LINES_IN_HEAD)
+    header = found and _header(source.head, found.start())
+    return header if header and (header.path or "ts" in header.layout.columns) else None
+
+
+def _recognises(source: Source) -> bool:
+    if _first_header(source):
+        return True
     table = table_of(source)
-    return table if table and table.find("id.orig_h") else None
+    return bool(table and table.find("ts") and table.find("id.orig_h", "_path"))
+
+
+def _shape(source: Source) -> Hashable:
+    if header := _first_header(source):
+        return header if header.log else None
+    first = head_objects(source.head[:_LINES_IN_HEAD])[:1]
+    log = _log_with(first[0]) if first else None
+    return log and (log.name, type(first[0].get("ts")), "id.orig_h" in first[0], "label" in first[0])
 
 
 def _read(source: Source, request: Request) -> Iterator[Part]:
-    table = _table(source)
-    assert table is not None
-    if not table.find("conn_state"):
-        raise Unused("is a Zeek log of a kind that wirelex does not use.")
-    source.record.dialect = "zeek"
-    labels = [name for name in table.columns if "label" in name]
-    dtypes = dict.fromkeys([*_TEXT, *labels], pl.String) | dict.fromkeys(_NUMBERS, pl.Float64)
-    for frame in table.read(source, dtypes):
-        flows = with_addresses(frame.rename(_TEXT | _NUMBERS), source.record)
-        start, protocol, seen = (
-            (pl.col("start") * SECOND).round(),
-            pl.col("protocol"),
-            pl.col("history").fill_null("").str.contains,
-        )
-        is_ipv6 = (pl.col("src_hi") != 0) | (pl.col("dst_hi") != 0)
-        flows = flows.with_columns(
-            protocol_number(protocol), start, end=start + (pl.col("duration").fill_null(0) * SECOND).round()
-        )
-        is_icmp, completed = protocol == ICMP, seen("[AD]|h.*F")
-        flows = flows.with_columns(
-            *(_payload(way, letter, is_ipv6) for way, letter in (("fwd", "D"), ("bwd", "d"))),
-            connection_state(
-                opened=seen("S") | (seen("h") & completed),
-                accepted=seen("h"),
-                completed=completed,
-                finished=seen("[Ff]"),
-                reset=seen("[Rr]"),
-            ),
-            *(pl.when(is_icmp).then(0).otherwise(port).alias(port) for port in ("src_port", "dst_port")),
-            protocol=pl.when(is_icmp & is_ipv6).then(ICMPV6).otherwise(protocol),
-            icmp_type=pl.when(is_icmp).then("src_port"),
-            icmp_code=pl.when(is_icmp).then("dst_port"),
-            continued=False,
-        )
-        if labels:
-            words = pl.concat_str(labels, separator="   ", ignore_nulls=True)
-            if re.search(r"\s", labels[0]):
-                words = words.str.replace(r"^\S+\s+", "")
-            verdict, detail = (
-                words.str.extract(r"^(\S+)"),
-                words.str.replace_all(r"\s+(-|\(empty\))?$", "").str.extract(r"^\S+\s+(.+)"),
-            )
-            flows = flows.with_columns(
-                label=pl.when(verdict == "Malicious").then(detail.str.replace_all(r"\s+", "-")).fill_null(verdict)
-            )
-        flows = flows.drop("history", "duration", *(name for name in labels if name != "label")).rename({LINE: "row"})
-        yield Part("flows", with_measures(flows, request.columns))
+    record, clock, seen = source.record, Clock(source.record), {}
+    record.dialect = "zeek"
+    if header := _first_header(source):
+        frames = _tab_separated(source, header, request)
+    else:
+        table = table_of(source)
+        assert table is not None
+        is_json = table.layout is None and bool(head_objects(source.head))
+        frames = _json(source, table, request) if is_json else _table(source, table, request)
+    for log, rows in frames:
+        seen[log.name] = None
+        record.format = f"Zeek {' and '.join(seen)} log"
+        if log.gives == "flows" or request.names:
+            yield Part(log.gives, log.interpret(_timed(rows, clock), record, request))
+    if not seen and record.skipped[_OTHER_LOG]:
+        raise _unused(source, header.path if header else "")
 
 
-def _payload(way: str, letter: str, is_ipv6: pl.Expr) -> pl.Expr:
-    payload, packets, ip_bytes = (pl.col(f"{way}_{name}") for name in ("bytes", "packets", "ip_bytes"))
-    return (
-        pl.when(payload <= ip_bytes).then(payload)
-        .when(pl.col("protocol").is_in([UDP, ICMP])).then((ip_bytes - packets * (28 + 20 * is_ipv6)).clip(0))
-        .when((pl.col("protocol") == TCP) & ~pl.col("history").str.contains(letter)).then(0)
-    )  # fmt: skip
+def _unused(source: Source, path: str) -> Unused:
+    name = path or PurePath(source.record.name).name.split(".")[0]
+    known = ", ".join(log.name for log in LOGS)
+    if name in (log.name for log in LOGS):
+        return Unused(f"is a Zeek {name} log without the fields that wirelex needs. Give the log as Zeek wrote it.")
+    return Unused(f"is a Zeek log of a kind that wirelex does not use ({name}). It reads these: {known}.")
 
 
-ZEEK = Format("Zeek log", lambda source: _table(source) is not None, _read)
+def _timed(rows: pl.DataFrame, clock: Clock) -> pl.DataFrame:
+    """Zeek writes seconds, milliseconds or ISO dates. A capture from a machine without a clock starts at 0."""
+    times = rows["ts"]
+    if times.dtype.is_numeric():
+        numbers = times
+    elif times.dtype == pl.String and is_number(times.drop_nulls().first() or ""):
+        numbers = times.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    else:
+        return rows.with_columns(start=clock.read(times, rows[LINE]))
+    seconds = pl.when(numbers < _MILLISECONDS_FROM).then(numbers).otherwise(numbers / 1000)
+    return rows.with_columns(start=microseconds(seconds))
+
+
+def _selection(log: Log, table: Table, request: Request) -> tuple[dict[str, pl.DataType], list[pl.Expr]]:
+    """What to read of a table, and how to bring it to the log's own names."""
+    stamps = table.values(table.find("ts") or "") if table.find("ts") else []
+    fields = {"ts": pl.Float64() if stamps and is_number(stamps[0]) else pl.String(), **log.fields}
+    found = {name: table.find(name) for name in fields}
+    dtypes = {spelt: fields[name] for name, spelt in found.items() if spelt}
+    columns = [(pl.col(spelt) if spelt else pl.lit(None, fields[name])).alias(name) for name, spelt in found.items()]
+    if log.gives == "flows" and (label := labelled(table, request.label)) is not None:
+        dtypes, columns = dict.fromkeys(label.meta.root_names(), pl.String()) | dtypes, [*columns, label]
+    return dtypes, [pl.col(LINE), *columns]
+
+
+def _table(source: Source, table: Table, request: Request) -> Iterator[tuple[Log, pl.DataFrame]]:
+    if not (log := _log_with(table.columns)):
+        raise _unused(source, "")
+    if table.layout:
+        table = delimited_table(replace(table.layout, nulls=_UNSET))
+    dtypes, columns = _selection(log, table, request)
+    return ((log, frame.select(columns)) for frame in table.read(source, dtypes))
+
+
+def _json(source: Source, table: Table, request: Request) -> Iterator[tuple[Log, pl.DataFrame]]:
+    """Zeek leaves unset fields out, and logs may be mixed, so each row's own keys say which log it is of."""
+    if not any(map(_log_with, head_objects(source.head))) and not source.once:
+        raise _unused(source, next(iter(table.values("_path")), "") if "_path" in table.columns else "")
+    scope = (table.find("id.orig_h") or "id.orig_h")[2]
+    every = {name.replace(".", scope): None for log in LOGS for name in (*log.fields, *log.marks, *log.not_marks)}
+    absent = tuple(name for name in ("_path", *every) if not table.find(name))
+    table = replace(
+        table, columns=table.columns + absent, sample=tuple(row + ("",) * len(absent) for row in table.sample)
+    )
+    selections = {log.name: _selection(log, table, request) for log in LOGS}
+    dtypes = {table.find(name) or name: pl.String() for name in ("_path", *every)}
+    dtypes |= {name: dtype for own, _ in selections.values() for name, dtype in own.items()}
+    for rows in read_json_lines(source, dtypes):
+        if rows["_path"].count():
+            rows = without(rows, pl.col("_path").str.contains(_INTERIM.pattern), _OTHER_LOG, source.record)
+        for log in LOGS:
+            has = [
+                pl.any_horizontal(False, *(pl.col(table.find(name) or name).is_not_null() for name in names))
+                for names in (log.marks, log.not_marks)
+            ]
+            is_its = rows.select(has[0] & ~has[1]).to_series()
+            if is_its.any():
+                yield log, rows.filter(is_its).select(selections[log.name][1])
+                rows = rows.filter(~is_its)
+        without(rows, pl.lit(True), _OTHER_LOG, source.record)
+
+
+def _tab_separated(source: Source, first: _Header, request: Request) -> Iterator[tuple[Log, pl.DataFrame]]:
+    record = source.record
+    # A file that bears its log's name is not several logs joined, and need not be read to its end.
+    if not first.log and first.path and PurePath(record.name).name.startswith(first.path):
+        raise _unused(source, first.path)
+    for header, pieces in groupby(_pieces(source, first), key=lambda piece: piece[0]):
+        _, line, text = next(pieces)
+        blocks = chain([text], (block for _, _, block in pieces))  # noqa: B031
+        layout = replace(header.layout, first_line=_first_row(source.head) if line == 1 else line)
+        if log := header.log:
+            rows = [
+                row.split(layout.separator)
+                for row in head_lines(text[:_LINES_IN_HEAD])[layout.first_line - line :]
+                if row[:1] != "#"
+            ]
+            sample = tuple(tuple(row) for row in rows if len(row) == len(layout.columns))
+            dtypes, columns = _selection(log, delimited_table(replace(layout, sample=sample)), request)
+            yield from ((log, rows.select(columns)) for rows in read_blocks(blocks, record, layout, dtypes, line))
+        else:
+            for rows in read_blocks(blocks, record, layout, {layout.columns[0]: pl.String}, line):
+                record.skipped[_OTHER_LOG] += rows.height
+
+
+def _first_row(head: bytes) -> int:
+    """The line after the first list of fields. What stands above that, such as a title, is no row."""
+    found = _HEADER.search(head)
+    return len(head[: found.end()].splitlines()) + 1 if found else 1
+
+
+def _pieces(source: Source, header: _Header) -> Iterator[tuple[_Header, int, bytes]]:
+    """The text, cut where joined logs change their fields. Each piece has its header and its first line's number."""
+    line = 1
+    for block in line_blocks(source):
+        start, at = 0, block.find(_FIELDS)
+        while at >= 0:
+            following = _header(block, at)
+            if following and (following.layout, following.log) != (header.layout, header.log):
+                yield header, line, block[start:at]
+                header, line, start = following, line + block.count(b"\n", start, at), at
+            at = block.find(_FIELDS, at + 1)
+        yield header, line, block[start:]
+        line += block.count(b"\n", start)
+
+
+ZEEK = Format("Zeek log", _recognises, _read, shape=_shape)

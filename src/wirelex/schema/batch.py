@@ -30,7 +30,7 @@ CORE = pl.Schema(
     }
 )
 
-NAME_KIND = pl.Enum(["dns-question", "dns-answer", "tls", "http"])
+NAME_KIND = pl.Enum(["dns-question", "dns-answer", "tls", "http", "ssh"])
 
 # src is the client and dst the server, in an answer too.
 NAME = pl.Schema(
@@ -40,7 +40,8 @@ NAME = pl.Schema(
         "kind": NAME_KIND,
         "name": pl.String,  # lower case, no final dot: the DNS name, TLS server name or HTTP host
         "type": pl.UInt16,  # the DNS question's type
-        "result": pl.UInt16,  # the DNS answer's code (3: no such name), or the HTTP status where a log gives it
+        # The DNS answer's code (3: no such name); from logs also the HTTP status, and for SSH 1: logged in, 0: failed.
+        "result": pl.UInt16,
         "request": pl.String,  # HTTP method, a space, and the target as it was sent
         "size": pl.UInt32,  # bytes of the message
     }
