@@ -105,3 +105,12 @@ def test_a_selection_narrows_every_stream(tmp_path, capture, metered):
     assert openings.select(IDENTITY).equals(flows.select(IDENTITY))
     assert names.select(selection.keeps().all()).item()
     assert ledger.left_out == {NOT_SELECTED: 2 * metered.height - flows.height}
+
+
+@pytest.mark.parametrize("batch_size", [16, None])
+def test_a_capture_and_its_zeek_logs_give_the_captures_flows_and_names(tmp_path, capture, metered, batch_size):
+    traffic = synth.Traffic(1)
+    synth.everyday(traffic, hosts=2, duration=400)
+    _, flows, names, _ = traffic_of([synth.write_zeek(traffic, tmp_path), capture], batch_size=batch_size)
+    assert flows.select(IDENTITY).equals(metered.select(IDENTITY))
+    assert names.equals(traffic_of(capture)[2])

@@ -67,7 +67,11 @@ def _write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> None:
 
     with path.open("wb") as file:
         table = register_io_source(source, schema=first.schema)
-        table.sink_parquet(file, compression="snappy", statistics=False, row_group_size=_ROW_GROUP)
+        try:
+            table.sink_parquet(file, compression="snappy", statistics=False, row_group_size=_ROW_GROUP)
+        except pl.exceptions.ComputeError:
+            file.write(bytes(1 << 16))  # Polars hides a full disk behind a format error; this raises the true cause
+            raise
     if failures:
         raise failures[0]
 

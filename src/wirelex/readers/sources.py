@@ -10,12 +10,13 @@ from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
-from typing import IO, BinaryIO, cast
+from typing import IO, Any, BinaryIO, cast
 
 import polars as pl
 
 from wirelex.errors import InputError, UsageError, WirelexError
 from wirelex.readers.archives import is_archive, members
+from wirelex.readers.delimited import distinct
 from wirelex.readers.streams import Opener, Stream, as_input_error, as_stored, decompressed
 from wirelex.schema.ledger import InputRecord, Ledger
 from wirelex.schema.source import Source
@@ -178,10 +179,9 @@ class Finder:
             raise UsageError(f"An input is a path, '-' or a data frame, not {type(frame).__name__}.")
         path = self._scratch_file()
         try:
-            (
-                frame.lazy() if isinstance(frame, pl.DataFrame | pl.LazyFrame) else pl.from_pandas(frame).lazy()
-            ).sink_parquet(path, compression="lz4")
-        except (pl.exceptions.PolarsError, ImportError, TypeError, ValueError) as error:
+            table = frame if isinstance(frame, pl.DataFrame | pl.LazyFrame) else _from_pandas(frame)
+            table.lazy().sink_parquet(path, compression="lz4")
+        except (pl.exceptions.PolarsError, AttributeError, TypeError, ValueError) as error:
             raise InputError(f"cannot be used as a table: {error}") from error
         yield from self._path(name, path, named=True)
 
@@ -266,6 +266,17 @@ class Finder:
 
     def _scratch_file(self) -> Path:
         return self._scratch / os.urandom(8).hex()
+
+
+def _from_pandas(frame: Any) -> pl.DataFrame:
+    """Numbers as they are and the rest as text. Polars' own conversion would need PyArrow."""
+    columns = [
+        column.to_numpy()
+        if column.dtype.kind in "iuf"
+        else column.astype("string").to_numpy(object, na_value=None).tolist()
+        for _, column in frame.items()
+    ]
+    return pl.DataFrame(dict(zip(distinct([str(name) for name in frame.columns]), columns, strict=True)))
 
 
 def with_whole_head(source: Source) -> Source:
