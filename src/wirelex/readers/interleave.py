@@ -7,7 +7,7 @@ import polars as pl
 
 from wirelex.readers.overlap import CAPTURE_RANK, RANK, REPEAT, Overlap
 from wirelex.readers.sorting import NEVER, Sorter, stacked
-from wirelex.schema.batch import CORE, FLOW_LIFETIME, NAME, Batch
+from wirelex.schema.batch import CORE, NAME, Batch
 from wirelex.schema.ledger import Ledger
 
 HELD_ELSEWHERE = "also in another input"
@@ -102,7 +102,7 @@ def interleave(
     opened, flows_until, names_until = 0, -NEVER, -NEVER
     for batch in metered:
         flows_until = max(flows_until, _last_time(batch.openings))
-        names_until = max(names_until, _last_time(batch.names), flows_until - FLOW_LIFETIME)
+        names_until = max(names_until, _last_time(batch.names))
         yield from step(batch, opened, flows_until, names_until)
         opened += batch.openings.height
     yield from step(Batch(), opened, None, None)
