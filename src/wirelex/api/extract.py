@@ -15,7 +15,6 @@ from wirelex.capture.extract import write_packets
 from wirelex.errors import UsageError
 from wirelex.files import written_whole
 from wirelex.outputs.tables import is_table_name
-from wirelex.outputs.text import counted
 from wirelex.readers.captures import CAPTURE
 from wirelex.readers.recognise import recognised
 from wirelex.readers.sorting import stacked
@@ -25,6 +24,7 @@ from wirelex.schema.batch import CLAIM, CORE, NAME, Batch
 from wirelex.schema.flows import COLUMNS, TCP
 from wirelex.schema.ledger import Ledger
 from wirelex.schema.public import to_public, with_address_text
+from wirelex.text import counted
 
 _ENDPOINTS = ("src_hi", "src_lo", "dst_hi", "dst_lo", "src_port", "dst_port", "protocol")
 _PLACE = ("file", "row", "start")

@@ -9,7 +9,6 @@ from pathlib import Path
 import polars as pl
 
 from wirelex.errors import InputError
-from wirelex.outputs.text import counted, moment, span
 from wirelex.readers.fields import PROTOCOLS
 from wirelex.readers.format import Request
 from wirelex.readers.recognise import recognised
@@ -18,6 +17,7 @@ from wirelex.readers.traffic import merged
 from wirelex.schema.flows import COLUMNS
 from wirelex.schema.ledger import InputRecord, Ledger
 from wirelex.schema.selection import Selection
+from wirelex.text import counted, moment, span
 
 _MOST_SHOWN, _MOST_LABELS = 30, 10_000
 _PROTOCOL_NAMES = {number: name for name, number in PROTOCOLS.items()} | {0: "other"}  # as CICFlowMeter uses 0

@@ -6,8 +6,8 @@ import typer
 import wirelex
 from wirelex.cli import training_options as shared
 from wirelex.cli.process import finish, say, show
-from wirelex.outputs.text import inert
 from wirelex.schema.ledger import Ledger
+from wirelex.text import inert
 
 
 def _list_choices(wanted: bool) -> None:

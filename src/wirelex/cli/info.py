@@ -6,7 +6,7 @@ import typer
 
 import wirelex
 from wirelex.cli.process import finish, show
-from wirelex.outputs.text import inert, wrapped
+from wirelex.text import inert, wrapped
 
 
 def info(file: Annotated[str, typer.Argument(metavar="FILE", help="Any input, or a .wlx model.")]) -> None:

@@ -16,8 +16,8 @@ from typing import NoReturn, TextIO
 
 from wirelex.errors import UsageError, WirelexError
 from wirelex.outputs.summary import failure_lines, summary_lines
-from wirelex.outputs.text import counted, inert
 from wirelex.schema.ledger import Ledger
+from wirelex.text import counted, inert
 
 FAILED, WRONG_USAGE, INCIDENT_REACHED = 1, 2, 3
 

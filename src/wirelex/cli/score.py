@@ -1,8 +1,8 @@
 import wirelex
 from wirelex.cli import options
 from wirelex.cli.process import finish, say
-from wirelex.outputs.text import counted
 from wirelex.schema.ledger import Ledger
+from wirelex.text import counted
 
 
 def score(inputs: options.Inputs, output: options.OutputTable, model: options.Model = None) -> None:

@@ -44,6 +44,7 @@ class Behaviour:
     trips: pl.Expr
     tell: Callable[["Episode"], Story | None]  # None: seen whole, it is no attack
     prepare: Callable[[pl.DataFrame], pl.DataFrame] | None = None  # adds columns or drops rows, after `where`
+    belongs: pl.Expr | None = None  # the rows that may join an episode; the others only inform the watch
     totals: Mapping[str, pl.Expr] = field(default_factory=dict)  # summed over the episode, as whole numbers
     peaks: Mapping[str, pl.Expr] = field(default_factory=dict)  # the largest over the episode
     varieties: Mapping[str, pl.Expr] = field(default_factory=dict)  # distinct values over the episode

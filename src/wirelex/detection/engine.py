@@ -25,7 +25,7 @@ from wirelex.settings import Site
 ALL_BEHAVIOURS = "behaviours"
 SWITCHES = tuple(dict.fromkeys([ALL_BEHAVIOURS, MODEL, *map(str, Kind), *(each.name for each in BEHAVIOURS)]))
 _MOST_EXPLAINED = 500  # incidents whose samples the model reads word by word, worst first
-_NEEDS = {"names": "DNS, HTTP or SSH records", "claims": "ARP packets"}
+_NEEDS = {"names": "DNS or HTTP messages and no SSH log", "claims": "ARP packets"}
 
 
 def _is_on(behaviour: Behaviour, site: Site) -> bool:
@@ -36,7 +36,7 @@ def _is_on(behaviour: Behaviour, site: Site) -> bool:
 class Engine:
     """Takes batches that have their context.
 
-    `extra` are behaviours beside the built-in ones. A case whose lead `is_habit` is suppressed. `keep_members` keeps
+    `extra` are behaviours beside the built-in ones. A case is suppressed if each part `is_habit`. `keep_members` keeps
     every row of every episode, for `members`.
     """
 
@@ -57,7 +57,7 @@ class Engine:
             if _is_on(behaviour, site)
         ]
         self._home = site.home or PRIVATE
-        self._majority = MajorityHost()
+        self.majority = MajorityHost()
         self._rows: Counter[str] = Counter()
         self._placed: Counter[str] = Counter()
         self._uncalibrated: set[str] = set()
@@ -68,7 +68,7 @@ class Engine:
         if not batch.openings.is_empty():
             openings = described_flows(batch.openings, self._rows["openings"], self._home)
             if not self._site.home:
-                self._majority.add(openings)
+                self.majority.add(openings)
             self._track("openings", openings)
         if not batch.flows.is_empty():
             flows = described_flows(batch.flows, self._rows["flows"], self._home)
@@ -86,7 +86,7 @@ class Engine:
         for case in self.cases():
             if (allowance := case.lead.episode.allowance) is not None:
                 suppressed[f"allowed: {self._site.allowances[allowance].reason}"] += 1
-            elif self._is_habit and self._is_habit(case.lead.episode):
+            elif self._is_habit and all(self._is_habit(part.episode) for part in case.parts):
                 suppressed["a habit of the site"] += 1
             else:
                 cases.append(case)
@@ -148,7 +148,7 @@ class Engine:
 
     def cases(self) -> list[Case]:
         """Worst first, suppressed ones included."""
-        majority = self._majority.host()
+        majority = self.majority.host()
 
         def placed(episode: Episode) -> Episode:
             if episode.source and episode.samples[0]["src"] == majority:

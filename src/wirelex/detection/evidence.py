@@ -6,11 +6,11 @@ from datetime import datetime
 
 from wirelex.detection.behaviour import Episode, Row
 from wirelex.detection.grouping import Case
-from wirelex.outputs.text import moment
 from wirelex.schema.addresses import address_text
 from wirelex.schema.community import community_id
 from wirelex.schema.flows import ICMP, ICMPV6, TCP, UDP
 from wirelex.schema.incidents import Evidence, Incident, Observation, Sample, Word
+from wirelex.text import moment
 
 _MOST_SAMPLES = 5
 _MOST_OBSERVATIONS = 8

@@ -56,7 +56,10 @@ class Tracker:
         if rows.is_empty():
             return []
         rows = rows.with_columns(allowance=self._allowance)
-        rows = rows.hstack(self._history.add(rows)).with_columns(
+        rows = rows.hstack(self._history.add(rows))
+        if self.behaviour.belongs is not None:
+            rows = rows.filter(self.behaviour.belongs)
+        rows = rows.with_columns(
             place=pl.int_range(pl.len(), dtype=pl.Int64) + self._rows_seen,
             tripped=self.behaviour.trips.fill_null(False),
         )

@@ -8,7 +8,7 @@ from wirelex.language.history import Watch
 from wirelex.schema.flows import HOUR
 from wirelex.schema.incidents import Observation
 from wirelex.schema.kinds import Kind, Severity
-from wirelex.outputs.text import counted
+from wirelex.text import counted
 
 MODEL = "model"
 

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from wirelex.detection.behaviour import Episode, Row
 from wirelex.schema.flows import ICMP, ICMPV6, TCP, UDP
-from wirelex.outputs.text import counted, duration
+from wirelex.text import counted, duration
 
 _PROTOCOLS = {TCP: "TCP", UDP: "UDP", ICMP: "ICMP", ICMPV6: "ICMP"}
 

@@ -8,7 +8,7 @@ import jinja2
 from markupsafe import Markup
 
 from wirelex import __version__
-from wirelex.outputs.text import inert
+from wirelex.text import inert
 
 _TEMPLATES = Path(__file__).parent / "templates"
 

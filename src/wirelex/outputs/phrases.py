@@ -3,10 +3,10 @@
 from collections import Counter
 
 from wirelex.outputs.summary import nothing_read
-from wirelex.outputs.text import counted, span
 from wirelex.schema.detection import Detection
 from wirelex.schema.incidents import Incident
 from wirelex.schema.kinds import Severity
+from wirelex.text import counted, span
 
 
 def severity_counts(detection: Detection) -> dict[Severity, int]:

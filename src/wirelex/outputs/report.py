@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from wirelex.outputs import phrases, summary, text
+from wirelex import text
+from wirelex.outputs import phrases, summary
 from wirelex.outputs.pages import render_page
 from wirelex.outputs.timeline import lay_out
 from wirelex.schema.detection import Detection

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from wirelex.outputs.text import counted, moment, span
 from wirelex.schema.ledger import InputRecord, Ledger
+from wirelex.text import counted, moment, span
 
 _MOST_LINES = 5
 _MOST_FAILURES = 20

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from wirelex.outputs.phrases import headline, route, when
 from wirelex.outputs.summary import amount_read, nothing_read
-from wirelex.outputs.text import counted, inert, wrapped
 from wirelex.schema.detection import Detection
 from wirelex.schema.incidents import Incident
 from wirelex.schema.kinds import Severity
+from wirelex.text import counted, inert, wrapped
 
 _HEADINGS = ("SEVERITY", "KIND", "SOURCE -> TARGET", "COUNT", "TIME (UTC)", "ID")
 _COUNT = _HEADINGS.index("COUNT")

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from wirelex.outputs.phrases import route
-from wirelex.outputs.text import counted, moment
 from wirelex.schema.incidents import Incident
 from wirelex.schema.kinds import Kind, Severity
 from wirelex.schema.ledger import Ledger
+from wirelex.text import counted, moment
 
 _MOST_LANES = 25
 _MOST_TICKS = 6

@@ -18,7 +18,7 @@ class Detection:
         """The same without the lesser incidents, which are counted as suppressed."""
         floor = Severity(severity)
         kept = [incident for incident in self.incidents if incident.severity.rank >= floor.rank]
-        lesser = len(self.incidents) - len(kept)
-        return replace(
-            self, incidents=kept, suppressed=self.suppressed | ({f"below {floor}": lesser} if lesser else {})
-        )
+        if len(kept) == len(self.incidents):
+            return self
+        suppressed = self.suppressed | {f"below {floor}": len(self.incidents) - len(kept)}
+        return replace(self, incidents=kept, suppressed=suppressed)

@@ -12,10 +12,10 @@ from matplotlib.colors import PowerNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
-from wirelex.outputs.text import inert
 from wirelex.study.folder import file_name
 from wirelex.study.results import Results
 from wirelex.study.verdict import HEADLINES
+from wirelex.text import inert
 
 # Okabe and Ito's colours, which the colour-blind can tell apart; the dashes serve in grey print.
 _COLOURS = ("#0072b2", "#009e73", "#56b4e9", "#e69f00", "#d55e00", "#cc79a7", "#000000", "#999999")

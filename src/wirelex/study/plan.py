@@ -8,10 +8,10 @@ from datetime import timedelta
 import numpy as np
 
 from wirelex.errors import UsageError
-from wirelex.outputs.text import counted, duration
 from wirelex.readers.sources import Inputs
 from wirelex.schema.ledger import Ledger
 from wirelex.study.splits import Fold, check_split, for_training, make_folds
+from wirelex.text import counted, duration
 from wirelex.training.audit import Audit, audit
 from wirelex.training.balance import BALANCES
 from wirelex.training.catalogue import Choice, choose

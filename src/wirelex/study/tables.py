@@ -7,10 +7,10 @@ from typing import Any
 
 import polars as pl
 
-from wirelex.outputs.text import inert
 from wirelex.study.metrics import ATTACK_SHARES, FALSE_ALARMS, WELL_SUPPORTED
 from wirelex.study.results import Results
 from wirelex.study.verdict import HEADLINES
+from wirelex.text import inert
 
 # Text, a count, a plain number, an estimate with its interval, or nothing.
 Cell = str | int | float | Mapping[str, Any] | None

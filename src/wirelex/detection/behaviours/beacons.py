@@ -8,12 +8,12 @@ import polars as pl
 from wirelex.detection import wording
 from wirelex.detection.behaviour import PAIR, Behaviour, Episode, Story
 from wirelex.detection.behaviours.passwords import LOGIN_PORTS
-from wirelex.detection.traits import CONNECTED, IS_TCP, IS_UDP, IS_WEB, PORT
+from wirelex.detection.traits import CONNECTED, DROWNED, IS_TCP, IS_UDP, IS_WEB, PORT
 from wirelex.language.history import Watch
-from wirelex.outputs.text import duration
 from wirelex.schema.flows import HOUR, MINUTE
 from wirelex.schema.incidents import Observation
 from wirelex.schema.kinds import Kind, Severity
+from wirelex.text import duration
 
 # Names, time, addresses, management, logging, NAT traversal, VPNs, telephony and discovery all run on timers.
 _HOUSEKEEPING = (53, 67, 68, 123, 137, 138, 161, 162, 500, 514, 546, 547, 853, 1900, 3478, 3544, 4500, 5060, 5353, 5355)
@@ -22,6 +22,7 @@ _CALL = (
     pl.col("opens")
     & ((IS_TCP & (CONNECTED | pl.col("failed"))) | IS_UDP)
     & ~PORT.is_in(_HOUSEKEEPING)
+    & ~DROWNED
     & ~(pl.col("from_home") & pl.col("to_home"))
     & (pl.col("sent") + pl.col("received") < 50_000)
     & (pl.col("failed") | (pl.col("seconds") < 30))
@@ -46,6 +47,8 @@ def _tell(episode: Episode) -> Story | None:
     is_steady = episode.totals["steady"] >= episode.totals["ripe"] / 2
     if is_inbound and (is_dead or not is_steady or episode.samples[0]["dst_port"] in LOGIN_PORTS):
         return None  # an outsider who keeps knocking is background
+    if is_dead and episode.totals["among_peers"] > episode.count / 2:
+        return None  # file sharing retries its dead peers by a timer too
     if not is_steady and not episode.totals["persistent"]:
         return None  # random calls fall into step now and then
     seconds = median(row["period"] for row in episode.samples) if is_steady else episode.seconds / episode.count
@@ -87,6 +90,7 @@ BEACON = Behaviour(
         "failed": pl.col("failed"),
         "sent": pl.col("sent"),
         "web": IS_WEB,
+        "among_peers": (pl.col("src_ports") > 15) & (pl.col("src_hosts") > 15),
         "ripe": _RIPE,
         "steady": _STEADY,
         "persistent": _PERSISTENT,

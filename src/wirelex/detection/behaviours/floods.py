@@ -6,7 +6,7 @@ import polars as pl
 
 from wirelex.detection import wording
 from wirelex.detection.behaviour import SOURCE, TARGET, Behaviour, Episode, Story
-from wirelex.detection.traits import IS_ICMP, IS_TCP, IS_UDP, IS_WEB, NO_HANDSHAKE, PORT
+from wirelex.detection.traits import DROWNED, IS_ICMP, IS_TCP, IS_UDP, IS_WEB, NO_HANDSHAKE, PORT
 from wirelex.language.history import Watch
 from wirelex.schema.flows import DAY, MINUTE, SECOND
 from wirelex.schema.incidents import Observation
@@ -16,6 +16,7 @@ _MEMORY_SECONDS = 5
 _CONNECTIONS_A_SECOND = 80
 _PAUSE = 15 * MINUTE
 _FUTILE = pl.col("opens") & (pl.col("failed") | NO_HANDSHAKE)
+_OUTGOING = pl.col("from_home") & ~pl.col("to_home")
 _RATE = pl.col("recent") / _MEMORY_SECONDS
 # A report that covers a long time counts for its busiest moment at most, taken as its mean.
 _BURST_SECONDS = 2
@@ -73,7 +74,7 @@ CONNECTION_FLOOD = Behaviour(
     technique="T1499",
     stream="openings",
     about=TARGET,
-    where=_FUTILE | (pl.col("opens") & IS_TCP & IS_WEB),
+    where=(_FUTILE | (pl.col("opens") & IS_TCP & IS_WEB)) & ~DROWNED,
     watch=Watch(["src", "dst", "protocol", "dst_port"], _MEMORY_SECONDS * SECOND),
     trips=_RATE > _CONNECTIONS_A_SECOND,
     totals={"futile": _FUTILE},
@@ -85,7 +86,7 @@ DISTRIBUTED_FLOOD = replace(
     CONNECTION_FLOOD,
     name="distributed-flood",
     technique="T1498.001",
-    where=_FUTILE,  # a popular server has many connections too, but they get somewhere
+    where=_FUTILE & ~_OUTGOING,  # a popular server has many connections too, but they get somewhere
     watch=Watch(["dst", "protocol", "dst_port"], _MEMORY_SECONDS * SECOND),
 )
 
@@ -121,8 +122,6 @@ PACKET_FLOOD = Behaviour(
     pause=_PAUSE,
     tell=_tell_packets,
 )
-
-_OUTGOING = pl.col("from_home") & ~pl.col("to_home")
 
 
 def _by_direction(flood: Behaviour) -> tuple[Behaviour, Behaviour]:

@@ -73,7 +73,7 @@ def _tell_guessing(episode: Episode) -> Story:
         return Story(f"{told} None seems to have got in.", observations)
     sign = f"{wording.size(entered['received'])} came back" if "received" in entered else "the sensor logged a success"
     return Story(
-        f"{told} Then one with {address_text(entered, 'dst')} got past the login: check that host's accounts.",
+        f"{told} Then a session got past the login: check the accounts on {address_text(entered, 'dst')}.",
         (*observations, Observation("a later session", sign, "another failure")),
         Severity.HIGH,
     )

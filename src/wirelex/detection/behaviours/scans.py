@@ -4,7 +4,7 @@ import polars as pl
 
 from wirelex.detection import wording
 from wirelex.detection.behaviour import SOURCE, TARGET, Behaviour, Episode, Story
-from wirelex.detection.traits import IS_TCP, IS_UDP, IS_WEB, NO_HANDSHAKE, PORT, icmp_type_in
+from wirelex.detection.traits import DROWNED, IS_TCP, IS_UDP, IS_WEB, NO_HANDSHAKE, PORT, icmp_type_in
 from wirelex.language.history import Watch, fingerprint
 from wirelex.schema.addresses import IPV4_PREFIX
 from wirelex.schema.flows import DAY, HOUR, MINUTE
@@ -15,12 +15,13 @@ _WELL_KNOWN = PORT < 1024
 # An answer whose question was not recorded: from a service's port to a client's.
 _STRAY_ANSWER = (pl.col("src_port") < 1024) & ~_WELL_KNOWN
 _TRACEROUTE = IS_UDP & PORT.is_between(33434, 33534)
-_BRIEF = pl.col("opens") & pl.col("fwd_packets").is_between(1, 8) & (pl.col("sent") <= 200 * pl.col("fwd_packets"))
+_SMALL = pl.col("fwd_packets").is_between(1, 8) & (pl.col("sent") <= 200 * pl.col("fwd_packets"))
+_BRIEF = pl.col("opens") & _SMALL & ~DROWNED
 _ANSWERED = pl.col("state").is_in(["half-open", "open", "closed", "reset", "answered"])
 
-PROBE = _BRIEF & (IS_TCP | IS_UDP) & (pl.col("failed") | NO_HANDSHAKE) & ~_STRAY_ANSWER & ~_TRACEROUTE
+_PROBE = _BRIEF & (IS_TCP | IS_UDP) & (pl.col("failed") | NO_HANDSHAKE) & ~_STRAY_ANSWER & ~_TRACEROUTE
 # A connect scan's visits to open ports succeed, and say nothing.
-_PROBE_OR_KNOCK = PROBE | (_BRIEF & IS_TCP & (pl.col("sent") == 0) & pl.col("state").is_in(["closed", "reset"]))
+_PROBE_OR_KNOCK = _PROBE | (_BRIEF & IS_TCP & (pl.col("sent") == 0) & pl.col("state").is_in(["closed", "reset"]))
 _PING = pl.col("opens") & icmp_type_in([8, 13, 17], [128])  # echo, timestamp and address-mask requests
 # The /24 of an IPv4 address, or the /64 of an IPv6 one.
 _SUBNET = fingerprint("dst_hi", pl.when(pl.col("dst_lo") // 2**32 == IPV4_PREFIX >> 32).then(pl.col("dst_lo") // 256))
@@ -103,7 +104,7 @@ WIDE_SWEEP = Behaviour(
     stream="openings",
     about=SOURCE,
     # File sharing fails against many peers too, but reaches a good part of them.
-    where=PROBE & (pl.col("src_failed_share") > 0.8),
+    where=_PROBE & (pl.col("src_failed_share") > 0.8),
     watch=Watch(["src", "protocol", "dst_port"], 10 * MINUTE, distinct={"hosts": pl.col("dst")}),
     trips=pl.col("hosts") > pl.when(IS_WEB | (IS_UDP & ~_WELL_KNOWN)).then(400).otherwise(80),
     totals=_OUTCOMES,
@@ -130,7 +131,7 @@ DISTRIBUTED_SCAN = Behaviour(
     technique="T1595",
     stream="openings",
     about=TARGET,
-    where=PROBE & (IS_TCP | _WELL_KNOWN),
+    where=_PROBE & (IS_TCP | _WELL_KNOWN),
     watch=Watch(
         ["dst"],
         5 * MINUTE,
@@ -152,7 +153,7 @@ BACKGROUND_SCANS = Behaviour(
     technique="T1595",
     stream="openings",
     about=TARGET,
-    where=PROBE & ~pl.col("from_home"),
+    where=_PROBE & ~pl.col("from_home"),
     watch=Watch(["dst"], 3 * HOUR, distinct={"sources": pl.col("src"), "ports": PORT}),
     trips=(pl.col("sources") > 5) & (pl.col("ports") > 5),
     pause=DAY,
