@@ -51,6 +51,14 @@ def test_a_tables_rows_point_back_at_it_and_hold_no_packets(tmp_path):
     assert not (tmp_path / "out.pcap").exists()
 
 
+def test_an_incident_among_names_gives_its_names(tmp_path):
+    mixed, _ = capture_of(
+        tmp_path, lambda traffic: synth.dns_tunnel(traffic, "192.168.1.77", domain="t.tunnel.example")
+    )
+    assert wirelex.extract(mixed, tmp_path / "out.csv", incident=incident_of(mixed, "tunnel").id) >= 300
+    assert pl.read_csv(tmp_path / "out.csv")["name"].str.ends_with("t.tunnel.example").all()
+
+
 def test_an_incident_without_flows_gives_its_own_rows_and_packets(tmp_path):
     mixed, _ = capture_of(
         tmp_path, lambda traffic: synth.arp_spoofing(traffic, "192.168.1.77", "192.168.1.20", start=100)
