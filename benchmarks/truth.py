@@ -12,6 +12,7 @@ from pathlib import Path
 import polars as pl
 
 import wirelex
+from tools.build_characters import characters_without
 from tools.folds import fold_of
 from wirelex.readers.traffic import read_traffic
 from wirelex.schema.addresses import PRIVATE, within
@@ -50,6 +51,14 @@ def is_found(incidents: list[Incident], kind: str, host: str) -> bool:
     return 1 <= len(named) <= MOST_INCIDENTS
 
 
+def incidents_in(data: Path, name: str, folds: Path | None, disable: list[str]) -> list[Incident]:
+    if folds is None:
+        return wirelex.detect(data / name, disable=disable, ledger=Ledger()).incidents
+    fold = fold_of(data / name)
+    with characters_without(fold, data):
+        return wirelex.detect(data / name, model=folds / f"fold{fold}.wlx", disable=disable, ledger=Ledger()).incidents
+
+
 def host_hours(path: Path) -> float:
     """The private hosts that opened a flow (at least one), times the hours that the file spans."""
     ledger = Ledger()
@@ -78,8 +87,7 @@ def main() -> None:
     for mode in options.mode or MODES:
         outcome = Outcome()
         for name, attacks in truth.items():
-            model = options.folds and options.folds / f"fold{fold_of(options.data / name)}.wlx"
-            incidents = wirelex.detect(options.data / name, model=model, disable=MODES[mode], ledger=Ledger()).incidents
+            incidents = incidents_in(options.data, name, options.folds, MODES[mode])
             for incident in incidents if options.verbose else ():
                 print(
                     f"  {Path(name).name}: {incident.severity} {incident.kind}: {incident.summary}", *incident.detectors

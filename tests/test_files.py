@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from wirelex.errors import WirelexError
@@ -29,3 +31,9 @@ def test_an_input_is_not_replaced_under_another_name(tmp_path):
 def test_a_missing_folder_is_named(tmp_path):
     with pytest.raises(WirelexError, match="cannot be written"), written_whole(tmp_path / "absent" / "out.csv"):
         pass
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs Linux's always-full device")
+def test_a_full_device_is_named():
+    with pytest.raises(WirelexError, match="No space left"), written_whole(Path("/dev/full")) as device:
+        device.write_text("flows")

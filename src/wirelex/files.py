@@ -3,7 +3,7 @@
 import os
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from wirelex.errors import WirelexError
@@ -19,19 +19,24 @@ def written_whole(path: Path, *, inputs: Iterable[Path] = ()) -> Iterator[Path]:
         raise WirelexError(f"{path}: is a folder. Give the name of a file to write.")
     if path.exists() and any(source.exists() and source.samefile(path) for source in inputs):
         raise WirelexError(f"{path}: is also an input, and writing would destroy it. Choose another name.")
-    if path.exists() and (not path.is_file() or path.absolute().parent in _DESCRIPTOR_FOLDERS):
-        yield path  # a device or a pipe cannot be replaced
-        return
-    final = path.resolve()
-    partial = final.with_name(f".{secrets.token_hex(4)}.{final.name}")
+    is_stream = path.exists() and (not path.is_file() or path.absolute().parent in _DESCRIPTOR_FOLDERS)
     try:
-        partial.touch(final.stat().st_mode & 0o777 if final.exists() else 0o666, exist_ok=False)
+        with nullcontext(path) if is_stream else _replacing(path.resolve()) as written:
+            yield written
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise WirelexError(f"{path}: cannot be written: {error.strerror or error}.") from error
+
+
+@contextmanager
+def _replacing(final: Path) -> Iterator[Path]:
+    partial = final.with_name(f".{secrets.token_hex(4)}.{final.name}")
+    partial.touch(final.stat().st_mode & 0o777 if final.exists() else 0o666, exist_ok=False)
+    try:
         yield partial
         with partial.open("rb+") as written:
             os.fsync(written.fileno())
         partial.replace(final)
-    except OSError as error:
-        raise WirelexError(f"{path}: cannot be written: {error.strerror or error}.") from error
     finally:
-        if partial.exists():
-            partial.unlink()
+        partial.unlink(missing_ok=True)

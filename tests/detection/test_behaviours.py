@@ -110,3 +110,10 @@ def test_the_internets_background_is_one_low_incident_a_day_and_hides_no_break_i
         *[("low", "brute-force", None, server)] * 2,
         *[("low", "scan", None, server)] * 2,
     ]
+
+
+def test_a_spoofed_flood_hides_no_scan_beside_it(office, tmp_path):
+    synth.syn_flood(office, "2001:db8::/32", "2001:db8::1", rate=5000, count=20_000, answered=0)
+    synth.port_scan(office, OUTSIDER, SERVER, rate=20, count=80)
+    detection = wirelex.detect(synth.write_pcap(office, tmp_path / "a.pcap"), disable=["model"])
+    assert sorted((str(each.kind), each.count) for each in detection.incidents) == [("flood", 20_000), ("scan", 80)]

@@ -62,7 +62,7 @@ def test_a_capture_and_its_log_count_once_in_either_order(attacked, capture, inc
 
 
 def test_a_table_without_addresses_gives_one_incident_a_kind_that_points_at_rows(shared):
-    detection = wirelex.detect(shared / "flows/cic-ids2017-original/Friday-DDos_first9998.csv")
+    detection = wirelex.detect(shared / "flows/cic-ids2017-original/stratified_9971.csv")
     assert len(set(kinds(detection.incidents))) == len(detection.incidents)
     flood = next(incident for incident in detection.incidents if incident.kind == "flood")
     assert (flood.source, flood.target, flood.first_seen) == (None, None, None)

@@ -2,20 +2,22 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
 import polars as pl
 
-from wirelex import models, settings
+from wirelex import settings
 from wirelex.api.delivery import speak_for
+from wirelex.api.running import engine_run
+from wirelex.baselines.anomalies import Anomalies
+from wirelex.baselines.baseline import load
+from wirelex.baselines.habits import Habits
 from wirelex.detection.engine import SWITCHES, Engine
-from wirelex.detection.streams import RETRANSMISSIONS
 from wirelex.detection.verdicts import MODEL
 from wirelex.errors import UsageError, WirelexError
-from wirelex.language.context import with_context
 from wirelex.readers.sources import Inputs
-from wirelex.readers.traffic import BATCH_SIZE, read_traffic
 from wirelex.schema.detection import Detection
 from wirelex.schema.kinds import Severity
 from wirelex.schema.ledger import Ledger
@@ -26,6 +28,7 @@ def detect(
     inputs: Inputs,
     *,
     model: str | Path | None = None,
+    baseline: str | Path | None = None,
     config: str | Path | None = None,
     home: Iterable[str] = (),
     since: str | datetime | None = None,
@@ -34,11 +37,12 @@ def detect(
     min_severity: Severity | str = Severity.LOW,
     disable: Iterable[str] = (),
     hashes: bool = False,
-    batch_size: int = BATCH_SIZE,
+    batch_size: int | None = None,
     ledger: Ledger | None = None,
 ) -> Detection:
     """Find the incidents in the inputs, which are read as one stream in order of time.
 
+    With a `baseline`, what is new for the site or a host is an `anomaly`, and the site's habits are suppressed.
     An input that cannot be read raises WirelexError, unless a `ledger` is given: then it is recorded there, and the
     incidents of the other inputs are returned.
     """
@@ -46,7 +50,9 @@ def detect(
         raise UsageError(f"min_severity is {min_severity!r}. Choose from: {', '.join(Severity)}.")
     account = ledger or Ledger()
     site = settings.site(config, home, disable, SWITCHES)
-    engine = _run(inputs, model, site, settings.selection(since, until, hosts), account, batch_size, hashes=hashes)
+    engine = _run(
+        inputs, model, baseline, site, settings.selection(since, until, hosts), account, batch_size, hashes=hashes
+    )
     if ledger is None:
         speak_for(account)
     account.notes += engine.notes()
@@ -54,6 +60,7 @@ def detect(
     used = {
         "wirelex": version("wirelex"),
         "model": "none" if MODEL in site.disabled else model or "packaged",
+        "baseline": baseline,
         "config": config,
         "home": ", ".join(map(str, site.home)) or "the private ranges, and any address on one side of most flows",
         "since": since,
@@ -70,6 +77,7 @@ def incident_members(
     incident: str,
     *,
     model: str | Path | None,
+    baseline: str | Path | None,
     config: str | Path | None,
     home: Iterable[str],
     since: str | datetime | None,
@@ -80,7 +88,7 @@ def incident_members(
     """The endpoints, times, file and row of every flow, name or claim of the incident with this id."""
     ledger = Ledger()
     site, selection = settings.site(config, home, disable, SWITCHES), settings.selection(since, until, hosts)
-    members = _run(inputs, model, site, selection, ledger, BATCH_SIZE, keep_members=True).members(
+    members = _run(inputs, model, baseline, site, selection, ledger, None, keep_members=True).members(
         incident.strip().lower()
     )
     if members is None:
@@ -91,21 +99,23 @@ def incident_members(
 
 def _run(
     inputs: Inputs,
-    model_file: str | Path | None,
+    model: str | Path | None,
+    baseline_file: str | Path | None,
     site: settings.Site,
     selection: Selection,
     ledger: Ledger,
-    batch_size: int,
+    batch_size: int | None,
     *,
     hashes: bool = False,
     keep_members: bool = False,
 ) -> Engine:
-    model = None if MODEL in site.disabled else models.load(Path(model_file) if model_file else None)
-    if model and not model.reads_flows:
-        raise WirelexError(f"{model_file}: was trained on a table that holds no flows. Use it with `wirelex score`.")
-    engine = Engine(model, site, ledger.evicted, keep_members=keep_members)
-    columns = {RETRANSMISSIONS, *(model.columns if model else ())}
-    traffic = read_traffic(inputs, ledger, selection=selection, columns=columns, hashes=hashes, batch_size=batch_size)
-    for batch in with_context(traffic, ledger):
-        engine.add(batch)
+    run = partial(
+        engine_run, inputs, model, site, selection, ledger, batch_size, hashes=hashes, keep_members=keep_members
+    )
+    if baseline_file is None:
+        return run()
+    baseline = load(Path(baseline_file))
+    anomalies = Anomalies(baseline, site.home, ledger.evicted)
+    engine = run(extra=[anomalies.behaviour()], is_habit=Habits(baseline.routines).cover)
+    ledger.notes += anomalies.notes()
     return engine

@@ -15,6 +15,7 @@ from wirelex.detection.home import MajorityHost
 from wirelex.detection.streams import described_events, described_flows
 from wirelex.detection.tracker import Tracker
 from wirelex.detection.verdicts import MODEL, VERDICTS
+from wirelex.language.context import PLACED
 from wirelex.models.model import Model
 from wirelex.schema.addresses import PRIVATE
 from wirelex.schema.batch import Batch
@@ -128,9 +129,9 @@ class Engine:
 
     def _track(self, stream: Stream, rows: pl.DataFrame) -> None:
         self._rows[stream] += len(rows)
-        if stream != "verdicts":
-            rows = rows.filter("placed")
-            self._placed[stream] += len(rows)
+        # The model can judge a row that has no time or addresses.
+        rows = rows.filter(pl.col("placed") | ~PLACED if stream == "verdicts" else "placed")
+        self._placed[stream] += len(rows)
         for tracker in self._trackers:
             if tracker.behaviour.stream == stream:
                 samples = tracker.add(rows)

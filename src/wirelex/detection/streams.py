@@ -1,6 +1,7 @@
 """The columns that every behaviour can use beside its stream's own.
 
-All streams get `src` and `dst` (one number an address), `from_home`, `to_home` and `end`. Flows and openings also get
+All streams get `src` and `dst` (one number an address), `from_home`, `to_home`, `end` and `placed` (it has a time
+and two hosts). Flows and openings also get
 `serial` (the same in both), `failed`, `opens` (not a continuation), `seconds`, `sent` and `received` (payload), and
 `counted_once` (no resent byte is in `received`).
 """

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from wirelex.language.context import UNDER_FLOOD
 from wirelex.schema.flows import ICMP, ICMPV6, TCP, UDP
 
 PORT = pl.col("dst_port")
@@ -16,10 +17,8 @@ NO_HANDSHAKE = (
     & (pl.col("fwd_packets") <= 2)
     & (pl.col("sent").fill_null(0) + pl.col("received").fill_null(0) == 0)
 )
-# One of a flood's made-up sources. Remembering each would push the real hosts out of every table.
-DROWNED = ((pl.col("dst_sources") > 1000) & (pl.col("dst_failed_share") > 0.9) & (pl.col("src_flows") < 1.5)).fill_null(
-    False
-)
+# One of a flood's made-up sources.
+DROWNED = (UNDER_FLOOD & (pl.col("src_flows") < 1.5)).fill_null(False)
 
 
 def icmp_type_in(version_4: list[int], version_6: list[int]) -> pl.Expr:

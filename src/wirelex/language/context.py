@@ -16,18 +16,20 @@ PLACED = pl.all_horizontal(pl.col("start", "src_lo", "dst_lo").is_not_null())
 HOSTS = {side: fingerprint(f"{side}_hi", f"{side}_lo") for side in ("src", "dst")}
 
 _FAILED_SHARE = pl.col("failed") / pl.col("recent")
+# A host that is being flooded from made-up addresses. Remembering each would push the real hosts out of the tables.
+UNDER_FLOOD = (pl.col("dst_sources") > 1000) & (pl.col("dst_failed_share") > 0.9)
 # For each key: what is remembered, and the columns read from it.
 _CONTEXTS = {
-    "senders": (
-        Watch(["src"], MINUTE, {"failed": FAILED}, {"hosts": pl.col("dst"), "ports": pl.col("dst_port")}),
-        {"src_flows": "recent", "src_hosts": "hosts", "src_ports": "ports", "src_failed_share": _FAILED_SHARE},
-    ),
     "receivers": (
         Watch(["dst"], MINUTE, {"failed": FAILED}, {"sources": pl.col("src")}),
         {"dst_flows": "recent", "dst_sources": "sources", "dst_failed_share": _FAILED_SHARE},
     ),
+    "senders": (
+        Watch(["src"], MINUTE, {"failed": FAILED}, {"hosts": pl.col("dst"), "ports": pl.col("dst_port")}, UNDER_FLOOD),
+        {"src_flows": "recent", "src_hosts": "hosts", "src_ports": "ports", "src_failed_share": _FAILED_SHARE},
+    ),
     "pairs": (
-        Watch(["src", "dst", "protocol", "dst_port"], HOUR, rhythm=True),
+        Watch(["src", "dst", "protocol", "dst_port"], HOUR, passing=UNDER_FLOOD, rhythm=True),
         {"pair_flows": "recent", "pair_gap": "gap", "pair_jitter": "jitter"},
     ),
 }
@@ -49,9 +51,9 @@ class _Context:
             "start", "protocol", "dst_port", "state", **HOSTS, counts=PLACED & ~pl.col("continued").fill_null(False)
         )
         counted = rows.filter("counts")
-        context = pl.DataFrame(
-            [column for history, columns in self._histories for column in history.add(counted).select(**columns)]
-        )
+        for history, columns in self._histories:
+            counted = counted.hstack(history.add(counted).select(**columns))
+        context = counted.select(CONTEXT_COLUMNS)
         if len(counted) == len(rows):
             return context
         places = rows.select(pl.when("counts").then(pl.col("counts").cum_sum() - 1)).to_series()

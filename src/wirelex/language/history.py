@@ -33,6 +33,7 @@ class Watch:
     sums: Mapping[str, pl.Expr] = field(default_factory=dict)
     # Each value counts once, faded by the time since the key last had it. Nulls do not count.
     distinct: Mapping[str, pl.Expr] = field(default_factory=dict)
+    passing: pl.Expr | None = None  # rows that are not worth room for a key or a value that is new
     rhythm: bool = False  # also give `streak`, `since`, `gap`, `period` and `jitter`: see Readings
 
 
@@ -46,6 +47,7 @@ class History:
         self._inputs = [
             fingerprint(*watch.key).alias("key"),
             pl.col("start").fill_null(0),
+            (pl.lit(False) if watch.passing is None else watch.passing.fill_null(False)).alias("passing"),
             *(value.cast(pl.Float32).fill_null(0).alias(name) for name, value in watch.sums.items()),
             *(pl.when(item.is_not_null()).then(item.hash()).alias(name) for name, item in watch.distinct.items()),
         ]
@@ -53,18 +55,18 @@ class History:
     def add(self, rows: pl.DataFrame) -> pl.DataFrame:
         """For each row: `key`, `recent` (the fading count of the key's rows) and the watched columns, this row included."""
         inputs = rows.select(self._inputs)
-        keys, times = inputs["key"].to_numpy(), inputs["start"].to_numpy()
+        keys, times, passing = (inputs[name].to_numpy() for name in ("key", "start", "passing"))
         values = np.zeros((len(self._names), len(rows)), np.float32)
         for value, name in zip(values, self._names, strict=True):
             if name in self._seen:
                 given = inputs[name].is_not_null().to_numpy() if inputs[name].has_nulls() else slice(None)
                 items = keys[given] * np.uint64(3) + inputs[name].drop_nulls().to_numpy()
                 # A value that comes again gives back what has faded of it.
-                gaps = self._seen[name].add(items, times[given]).gap
+                gaps = self._seen[name].add(items, times[given], passing=passing[given]).gap
                 value[given] = np.nan_to_num(-np.expm1(gaps * (-SECOND / self._watch.memory)), nan=1)
             else:
                 value[:] = inputs[name].to_numpy()
-        readings = self._sums.add(keys, times, values)
+        readings = self._sums.add(keys, times, values, passing)
         columns = {"key": keys, "recent": readings.count, **dict(zip(self._names, readings.sums, strict=True))}
         if self._watch.rhythm:
             columns |= {"streak": readings.rows, "since": readings.since}

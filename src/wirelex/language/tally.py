@@ -67,10 +67,15 @@ class Tally:
         self._used = 0
 
     def add(
-        self, keys: NDArray[np.uint64], times: NDArray[np.int64], values: NDArray[np.float32] | None = None
+        self,
+        keys: NDArray[np.uint64],
+        times: NDArray[np.int64],
+        values: NDArray[np.float32] | None = None,
+        passing: NDArray[np.bool_] | None = None,
     ) -> Readings:
-        """Count the rows in order. `values` is (width, rows)."""
+        """Count the rows in order. `values` is (width, rows). A `passing` row takes no room for a new key."""
         size = len(keys)
+        passing = np.zeros(size, np.bool_) if passing is None else np.array(passing)
         values = np.empty((0, size), np.float32) if values is None else np.array(values, np.float32, order="C")
         keys, times = np.maximum(keys, np.uint64(1)), np.array(times, np.int64)
         count, gap, period, jitter = np.empty((4, size), np.float32)
@@ -79,7 +84,7 @@ class Tally:
         while True:
             done, self._used = _add(
                 self._slots, self._sums, self._used, self._multiplier, self._memory, self._horizon,
-                keys, times, done, count, readings.rows, readings.since, gap, period, jitter, values,
+                keys, times, passing, done, count, readings.rows, readings.since, gap, period, jitter, values,
             )  # fmt: skip
             if done == size:
                 return readings
@@ -132,19 +137,24 @@ def _keep_rhythm(slot: np.record, gap: float) -> None:
 @kernel
 def _add(
     slots: np.ndarray, sums: np.ndarray, used: int, multiplier: np.uint64, memory: float, horizon: float,
-    keys: np.ndarray, times: np.ndarray, first: int, count: np.ndarray, rows: np.ndarray, since: np.ndarray,
-    gap: np.ndarray, period: np.ndarray, jitter: np.ndarray, values: np.ndarray,
+    keys: np.ndarray, times: np.ndarray, passing: np.ndarray, first: int, count: np.ndarray, rows: np.ndarray,
+    since: np.ndarray, gap: np.ndarray, period: np.ndarray, jitter: np.ndarray, values: np.ndarray,
 ) -> tuple[int, int]:  # fmt: skip
     """Stops early where the table is half full. Each value is replaced by its key's sum."""
     for row in range(first, len(keys)):
         at = _place(slots, keys[row], multiplier)
         slot = slots[at]
         is_new = slot.key == 0
+        elapsed = times[row] - slot.last
+        starts_anew = is_new or abs(elapsed) > horizon
+        if starts_anew and passing[row]:
+            count[row], rows[row], since[row] = 1, 1, times[row]
+            gap[row] = period[row] = jitter[row] = np.nan
+            continue
         if is_new and 2 * used >= len(slots):
             return row, used
         used += is_new
-        elapsed = times[row] - slot.last
-        if is_new or abs(elapsed) > horizon:
+        if starts_anew:
             slot.key, slot.since, slot.rows = keys[row], times[row], 0
             slot.gap = slot.period = slot.jitter = np.nan
             fade = 0.0
