@@ -74,5 +74,9 @@ class Episode:
     def seconds(self) -> float:
         return ((self.last or 0) - (self.first or 0)) / 1e6
 
+    @property
+    def is_inbound(self) -> bool:
+        return self.against_insiders and not self.by_insiders
+
     def distinct(self, variety: str) -> int:
         return self.varieties[variety].count

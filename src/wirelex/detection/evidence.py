@@ -1,6 +1,7 @@
 """Writes a case up as an incident."""
 
 import hashlib
+import re
 from collections.abc import Mapping
 from datetime import datetime
 
@@ -53,7 +54,7 @@ def incident_of(case: Case, readings: Mapping[int, Reading]) -> Incident:
         source=source,
         target=target,
         count=sum(episode.count for episode in episodes),
-        summary=" ".join(part.story.summary for part in case.parts[:_MOST_PARTS_TOLD]),
+        summary=" ".join(re.sub("^about ", "About ", part.story.summary) for part in case.parts[:_MOST_PARTS_TOLD]),
         evidence=Evidence(
             observations=tuple(observations.values())[:_MOST_OBSERVATIONS],
             samples=tuple(_sample(row, readings) for row in sampled_rows(case)),

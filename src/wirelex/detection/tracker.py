@@ -18,6 +18,8 @@ _LEAD_IN_MEMORIES = 3
 _SAMPLED = (1, 2, 3, 30, 300)  # which of an episode's tripping rows become samples
 _MOST_SAMPLES = 7
 _MOST_PIECES = 32
+# Rows without addresses cannot be told apart into attacks, so no pause parts them.
+_EPISODE_TIME = pl.when(pl.col("dst_lo").is_not_null()).then("start").fill_null(0)
 MEMBER = ("start", "end", "src_hi", "src_lo", "dst_hi", "dst_lo", "src_port", "dst_port", "protocol", "file", "row")
 
 
@@ -91,7 +93,7 @@ class Tracker:
         )  # fmt: skip
 
     def _in_episodes(self, tripped: pl.DataFrame) -> pl.DataFrame:
-        subjects = tripped.select(self._subject.alias("subject"), pl.col("start").fill_null(0))
+        subjects = tripped.select(self._subject.alias("subject"), _EPISODE_TIME)
         runs = self._runs.add(subjects["subject"].to_numpy(), subjects["start"].to_numpy())
         episodes = subjects.with_columns(since=runs.since).select(
             episode=fingerprint("subject", "since"), nth=runs.rows
@@ -118,7 +120,7 @@ class Tracker:
             self._compact()
 
     def _lead_in(self, tripped: pl.DataFrame) -> pl.DataFrame:
-        """Take out the waiting rows that a tripping row of their key follows, and give those that it follows closely."""
+        """Take out the waiting rows that a tripping row of their key follows, and give those close before it."""
         waiting = pl.concat(self._waiting)
         concerned = waiting["key"].is_in(tripped["key"].unique().implode())
         trips = tripped.select("key", "episode", trip_place="place", trip_start="start")

@@ -1,5 +1,7 @@
 """The model's verdicts on single flows, gathered into episodes like any behaviour."""
 
+from pathlib import PurePath
+
 import polars as pl
 
 from wirelex.detection import wording
@@ -30,13 +32,15 @@ _SURE = 0.9
 def _verdicts(kind: Kind) -> Behaviour:
     about, technique, reported, believed = _KINDS.get(kind, _OTHER_KIND)
 
-    def tell(episode: Episode) -> Story:
+    def tell(episode: Episode) -> Story | None:
+        if kind is Kind.BEACON and episode.is_inbound:
+            return None  # the model cannot see that it is an outsider knocking
         sample, flows = episode.samples[0], counted(episode.count, "flows")
         sureness = episode.totals["thousandths"] / 1000 / episode.count
         if episode.distinct("sources"):
             where = f"from {wording.sources(episode)} to {wording.targets(episode)} on {wording.services(episode)}"
         else:
-            where = f"in a table without addresses, such as row {sample['row']:,} of {sample['file']},"
+            where = f"of a table without addresses, such as line {sample['row']:,} of {PurePath(sample['file']).name},"
         is_believed = episode.totals["calibrated"] >= believed and sureness >= _SURE
         return Story(
             f"The model reads {flows} {where} as {sample['predicted']}.",

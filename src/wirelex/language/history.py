@@ -53,7 +53,7 @@ class History:
         ]
 
     def add(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """For each row: `key`, `recent` (the fading count of the key's rows) and the watched columns, this row included."""
+        """Each row's `key`, `recent` (the key's fading count of rows) and watched columns, the row included."""
         inputs = rows.select(self._inputs)
         keys, times, passing = (inputs[name].to_numpy() for name in ("key", "start", "passing"))
         values = np.zeros((len(self._names), len(rows)), np.float32)

@@ -43,9 +43,8 @@ _WEB_CALLS = 24  # updaters poll web servers too, so a short series there is unc
 
 def _tell(episode: Episode) -> Story | None:
     is_dead = episode.totals["failed"] > 0.9 * episode.count
-    is_inbound = episode.against_insiders and not episode.by_insiders
     is_steady = episode.totals["steady"] >= episode.totals["ripe"] / 2
-    if is_inbound and (is_dead or not is_steady or episode.samples[0]["dst_port"] in LOGIN_PORTS):
+    if episode.is_inbound and (is_dead or not is_steady or episode.samples[0]["dst_port"] in LOGIN_PORTS):
         return None  # an outsider who keeps knocking is background
     if is_dead and episode.totals["among_peers"] > episode.count / 2:
         return None  # file sharing retries its dead peers by a timer too
