@@ -10,6 +10,7 @@ from wirelex.errors import UsageError, WirelexError
 from wirelex.schema.ledger import Ledger
 
 if TYPE_CHECKING:
+    from wirelex.api.baseline import baseline
     from wirelex.api.compare import compare
     from wirelex.api.demo import demo
     from wirelex.api.detect import detect
@@ -27,6 +28,7 @@ __all__ = [
     "Ledger",
     "UsageError",
     "WirelexError",
+    "baseline",
     "compare",
     "demo",
     "detect",

@@ -36,6 +36,7 @@ def extract(
     *,
     incident: str,
     model: str | Path | None = None,
+    baseline: str | Path | None = None,
     config: str | Path | None = None,
     home: Iterable[str] = (),
     since: str | datetime | None = None,
@@ -55,11 +56,11 @@ def extract(
     if not is_table_name(output) and output.suffix.lower() not in (".pcap", ".pcapng"):
         raise UsageError(f"{output}: end the name with .pcap for packets, or with .parquet, .csv or .jsonl for rows.")
     selection = settings.selection(since, until, hosts)
-    protected = [*inputs, *(path for path in (model, config) if path)]
+    protected = [*inputs, *(path for path in (model, baseline, config) if path)]
 
     options: dict[str, Any] = {"config": config, "home": home, "since": since, "until": until, "hosts": hosts}
     # Both are lazy, so that the output is checked before the search.
-    members = partial(incident_members, inputs, incident, model=model, disable=disable, **options)
+    members = partial(incident_members, inputs, incident, model=model, baseline=baseline, disable=disable, **options)
     traffic = read_traffic(inputs, account, selection=selection, columns=None if is_table_name(output) else ())
     if is_table_name(output):
         rows = _rows(traffic, members)

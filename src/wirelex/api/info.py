@@ -119,10 +119,14 @@ def _is_model(path: Path) -> bool:
 
 
 def _model_info(path: Path) -> Info:
-    from wirelex.models.wlx import describe  # the models' libraries are slow to import
+    # The models' libraries are slow to import.
+    from wirelex.baselines import account, baseline
+    from wirelex.models.wlx import describe
 
     try:
         described = describe(path)
+        if described["method"] in baseline.METHODS:
+            return Info(str(path), {"format": "wirelex baseline"} | account.facts(baseline.read(path)), Ledger())
     except InputError as error:
         return Info(str(path), {}, Ledger([InputRecord(str(path), error=str(error))]))
     facts = {"format": "wirelex model"} | {what: _shown(value) for what, value in described.items() if value}

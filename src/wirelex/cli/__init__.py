@@ -12,7 +12,7 @@ import typer
 from wirelex import __version__
 from wirelex.cli.process import interruptible, reporting_failures
 
-COMMANDS = ("demo", "detect", "flows", "extract", "info", "score", "train", "compare")
+COMMANDS = ("demo", "detect", "baseline", "flows", "extract", "info", "score", "train", "compare")
 
 # Help is plain text: importing Rich to draw it would double the time it takes.
 app = typer.Typer(

@@ -24,6 +24,7 @@ def detect(
     ] = Severity.LOW,
     fail_on: Annotated[Severity | None, _severity("Exit with 3 if an incident is this severe or worse.")] = None,
     model: options.Model = None,
+    baseline: options.Baseline = None,
     config: options.Config = None,
     home: options.Home = None,
     since: options.Since = None,
@@ -34,12 +35,13 @@ def detect(
     """Find and explain the incidents in captures, logs or flow tables."""
     from wirelex.readers.sources import files_behind
 
-    protected = [*files_behind(inputs), *filter(None, (model, config))]
+    protected = [*files_behind(inputs), *filter(None, (model, baseline, config))]
     destinations = Destinations(form, output, report, protected)
     with showing_progress() as ledger:
         detection = wirelex.detect(
             inputs,
             model=model,
+            baseline=baseline,
             config=config,
             home=home or (),
             since=since,

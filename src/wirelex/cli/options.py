@@ -21,6 +21,9 @@ OutputTable = Annotated[
 Model = Annotated[
     Path | None, typer.Option(metavar="FILE", readable=False, help="A .wlx model to use in place of the packaged one.")
 ]
+Baseline = Annotated[
+    Path | None, typer.Option(metavar="FILE", readable=False, help="The site's .wlx from `wirelex baseline`.")
+]
 Config = Annotated[
     Path | None,
     typer.Option(metavar="FILE", readable=False, help="Site settings, as TOML. An option beats the file."),

@@ -5,10 +5,12 @@ from wirelex.schema.ledger import Ledger
 from wirelex.text import counted
 
 
-def score(inputs: options.Inputs, output: options.OutputTable, model: options.Model = None) -> None:
+def score(
+    inputs: options.Inputs, output: options.OutputTable, model: options.Model = None, baseline: options.Baseline = None
+) -> None:
     """Write the full model's class, attack probability, surprise and score for every flow or row."""
     ledger = Ledger()
-    written = wirelex.score(inputs, output, model=model, ledger=ledger)
+    written = wirelex.score(inputs, output, model=model, baseline=baseline, ledger=ledger)
     if written or not ledger.failed:
         say(f"Wrote the scores of {counted(written, 'rows')} to {output}.")
     finish(ledger)

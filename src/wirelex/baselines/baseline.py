@@ -1,0 +1,115 @@
+"""A baseline, and its `.wlx` file."""
+
+import io
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from ipaddress import ip_network
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from wirelex.baselines.budget import Trial
+from wirelex.baselines.counts import MOST_ROWS, SCHEMAS, Counts
+from wirelex.baselines.habits import MOST_ROUTINES, Routine
+from wirelex.errors import InputError, WirelexError
+from wirelex.models import wlx
+from wirelex.models.manifest import BENIGN, Manifest
+from wirelex.schema.addresses import Network
+
+METHODS = ("counts",)
+BASELINE = "baseline"  # the runtime in its manifest
+
+
+@dataclass(frozen=True)
+class Baseline:
+    counts: Counts
+    routines: tuple[Routine, ...]
+    trial: Trial
+    budget: float  # false alarms per host per day
+    home: tuple[Network, ...]
+    flows: int  # learned, in all runs
+    watched: int  # microseconds
+    first: int
+    last: int
+
+    @property
+    def threshold(self) -> float:
+        return self.trial.threshold(self.budget)
+
+    def save(self, path: Path) -> None:
+        settings = {
+            "budget": self.budget,
+            "home": list(map(str, self.home)),
+            "tick": self.counts.now,
+            "trial": asdict(self.trial),
+            "routines": list(map(asdict, self.routines)),
+        }
+        training = {"flows": self.flows, "watched": self.watched, "first": self.first, "last": self.last}
+        manifest = Manifest(METHODS[0], BASELINE, (), (BENIGN,), (BENIGN,), settings, training)
+        wlx.write(path, manifest, {f"{name}.parquet": _packed(rows) for name, rows in self.counts.tables.items()})
+
+
+def load(path: Path) -> Baseline:
+    try:
+        return read(path)
+    except InputError as error:
+        raise WirelexError(f"{path}: {error}") from error
+
+
+def read(path: Path) -> Baseline:
+    manifest, files = wlx.read(path, BASELINE)
+    if manifest.runtime != BASELINE:
+        raise InputError(
+            "is a trained model, not a baseline. Give it to --model; `wirelex baseline` writes a baseline."
+        )
+    if manifest.method not in METHODS:
+        raise InputError(f"is a baseline of the unknown kind {manifest.method!r}. Upgrade wirelex.")
+    with wlx.damage_reported(BASELINE):
+        return _assembled(manifest.settings, manifest.training, files)
+
+
+def _assembled(settings: Mapping[str, Any], training: Mapping[str, Any], files: Mapping[str, bytes]) -> Baseline:
+    tables = {name: _unpacked(files[f"{name}.parquet"], schema) for name, schema in SCHEMAS.items()}
+    peaks = tuple((float(surprise), float(weight)) for surprise, weight in settings["trial"]["peaks"])
+    baseline = Baseline(
+        counts=Counts(tables, _count(settings["tick"], 2**30)),
+        routines=tuple(map(Routine.from_json, settings["routines"][:MOST_ROUTINES])),
+        trial=Trial(float(settings["trial"]["host_days"]), peaks),
+        budget=float(settings["budget"]),
+        home=tuple(map(ip_network, settings["home"])),
+        **{name: _count(training[name], 2**63) for name in ("flows", "watched")},
+        **{name: int(training[name]) for name in ("first", "last")},
+    )
+    amounts = (baseline.trial.host_days, *(weight for _, weight in peaks))
+    if not all(0 <= amount < math.inf for amount in amounts) or not math.isfinite(baseline.threshold):
+        raise ValueError("its calibration is out of range")
+    return baseline
+
+
+def _count(value: Any, limit: int) -> int:
+    if not isinstance(value, int) or not 0 <= value < limit:
+        raise ValueError("a number is out of range")
+    return value
+
+
+def _packed(rows: pl.DataFrame) -> bytes:
+    buffer = io.BytesIO()
+    rows.rechunk().write_parquet(buffer, statistics=False)
+    return buffer.getvalue()
+
+
+def _unpacked(content: bytes, schema: pl.Schema) -> pl.DataFrame:
+    try:
+        table = pl.scan_parquet(io.BytesIO(content))
+        if table.collect_schema() != schema or table.select(pl.len()).collect().item() > MOST_ROWS:
+            raise ValueError("a table has other columns or more rows than a baseline's")
+        rows = table.collect()
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise ValueError("a table cannot be read") from error
+    amounts = pl.col(pl.Float32)
+    is_sound = pl.all_horizontal(pl.all().is_not_null(), amounts.is_finite(), amounts >= 0)
+    if not rows.select(is_sound.all()).item():
+        raise ValueError("a count is missing or out of range")
+    return rows

@@ -1,0 +1,75 @@
+"""The learning data, kept on disk until the detectors have said which of it are attacks."""
+
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+import polars as pl
+
+from wirelex.baselines.sentences import SPOKEN, between_hosts
+from wirelex.language.context import HOSTS
+from wirelex.schema.addresses import from_halves
+from wirelex.schema.flows import HOUR
+
+PIECE_ROWS = 1 << 18
+_LONGEST_SILENCE = 18  # hours. A longer one is a pause in the recording, and not a quiet night.
+
+
+class Recording:
+    """Its pieces have a fixed size, so nothing learned depends on how the flows came in batches."""
+
+    def __init__(self, folder: Path, after: int | None = None) -> None:
+        """Flows up to the time `after` are passed over."""
+        self.flows = self.repeated = 0
+        self._folder, self._after = folder, after
+        self._files: list[Path] = []
+        self._held: list[pl.DataFrame] = []
+        self._slots = pl.DataFrame(schema=dict.fromkeys(("slot", "first", "last"), pl.Int64))
+
+    def add(self, flows: pl.DataFrame) -> None:
+        rows = between_hosts(flows).select(SPOKEN)
+        if self._after is not None:
+            self.repeated += int((rows["start"] <= self._after).sum())
+            rows = rows.filter(pl.col("start") > self._after)
+        self.flows += len(rows)
+        times = rows.select(slot=pl.col("start") // HOUR, first="start", last="start")
+        self._slots = pl.concat([self._slots, times]).group_by("slot").agg(pl.min("first"), pl.max("last"))
+        self._held.append(rows)
+        while self.flows >= (len(self._files) + 1) * PIECE_ROWS:
+            held = pl.concat(self._held)
+            self._files.append(self._folder / f"{len(self._files)}.arrow")
+            held.head(PIECE_ROWS).write_ipc(self._files[-1], compression="lz4")
+            self._held = [held.slice(PIECE_ROWS)]
+
+    def pieces(self) -> Iterator[pl.DataFrame]:
+        yield from map(pl.read_ipc, self._files)
+        if self._held:
+            yield pl.concat(self._held).rechunk()
+
+    def hours(self, first_tick: int) -> pl.DataFrame:
+        """Each clock hour watched: `slot`, `tick`, `hour` of the day, and its `first` and `last` flow, if any."""
+        gap = pl.col("slot").diff()
+        busy = self._slots.sort("slot").with_columns(run=(gap > _LONGEST_SILENCE).fill_null(False).cum_sum())
+        runs = busy.group_by("run").agg(slot=pl.int_range(pl.min("slot"), pl.max("slot") + 1))
+        hours = runs.explode("slot").join(busy.drop("run"), "slot", "left").sort("slot")
+        return hours.with_columns(
+            tick=pl.int_range(pl.len(), dtype=pl.Int64) + first_tick, hour=(pl.col("slot") % 24).cast(pl.UInt8)
+        )
+
+    def addresses(self, hashes: Collection[int]) -> dict[int, str]:
+        """The targets that have these hashes, as an episode's varieties hold them."""
+        found: dict[int, str] = {}
+        wanted = pl.Series(list(hashes), dtype=pl.UInt64).implode()
+        for piece in self.pieces() if hashes else ():
+            hosts = pl.concat(
+                piece.select(HOSTS[side].hash().alias("hash"), high=f"{side}_hi", low=f"{side}_lo") for side in HOSTS
+            )
+            rows = hosts.filter(pl.col("hash").is_in(wanted)).unique().rows()
+            found |= {hashed: str(from_halves(high, low)) for hashed, high, low in rows}
+            if len(found) == len(hashes):
+                break
+        return found
+
+
+def time_watched(hours: pl.DataFrame) -> int:
+    """In microseconds, without the pauses in the recording."""
+    return int(hours.group_by("run").agg(length=pl.max("last") - pl.min("first"))["length"].sum())

@@ -1,0 +1,71 @@
+"""Flows as a baseline reads them: one sentence for each home host that speaks in a flow."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import polars as pl
+
+from wirelex.detection.streams import described_flows
+from wirelex.detection.traits import IS_ICMP, IS_TCP, IS_UDP, icmp_type_in
+from wirelex.language.history import History, Watch, fingerprint
+from wirelex.schema.addresses import Network, within
+from wirelex.schema.flows import HOUR
+
+# What a sentence is made from, of the columns that `described_flows` gives.
+SPOKEN = (
+    *("start", "src_hi", "src_lo", "dst_hi", "dst_lo", "src_port", "dst_port", "protocol", "icmp_type"),
+    *("state", "failed", "sent", "received"),
+)
+HOST, PEER = ("host_hi", "host_lo"), ("peer_hi", "peer_lo")
+SERVICE = ("offers", "protocol", "port")
+DYNAMIC_PORTS = 32768  # from here up a port is a program's passing choice, so all are one word
+
+# A sensor that missed the start of a connection takes the server for the client.
+_FROM_A_SERVICE = (pl.col("src_port") < 1024) & (pl.col("dst_port") >= 1024)
+_TO_A_CLIENT = (pl.col("src_port") < DYNAMIC_PORTS) & (pl.col("dst_port") >= DYNAMIC_PORTS)
+_BACKWARDS = (
+    (IS_TCP & (pl.col("state") == "midstream") & (_FROM_A_SERVICE | _TO_A_CLIENT)) | (IS_UDP & _FROM_A_SERVICE)
+).fill_null(False)
+_PORT = pl.when(~(IS_TCP | IS_UDP)).then(0).when(_BACKWARDS).then("src_port").otherwise("dst_port")
+_PING = icmp_type_in([8], [128])
+
+
+def between_hosts(flows: pl.DataFrame) -> pl.DataFrame:
+    """The flows that have a time and two hosts, as the engine would give them. `serial` is the row they had."""
+    return described_flows(flows, 0, ()).filter("placed")
+
+
+def _spoken_by(host: str, peer: str, sent: str, home: Sequence[Network]) -> tuple[pl.Expr, dict[str, pl.Expr]]:
+    """Whether the host on one side speaks in a flow, and what it says."""
+    offers = _BACKWARDS if host == "src" else ~_BACKWARDS
+    # A knock that gets no data back is the caller's doing, and other ICMP than a ping is an answer to something.
+    answered = ~IS_ICMP & (pl.col(sent) > 0) & (_BACKWARDS | ~pl.col("failed"))
+    speaks = within(host, home) & pl.when(offers).then(answered).otherwise(~IS_ICMP | _PING)
+    words = {
+        **{f"host_{half}": pl.col(f"{host}_{half}") for half in ("hi", "lo")},
+        **{f"peer_{half}": pl.col(f"{peer}_{half}") for half in ("hi", "lo")},
+        "offers": offers,
+        "peer_counts": ~(offers & within(peer, home)),  # a client at home answers for its own choice of server
+        "protocol": pl.col("protocol").fill_null(0),
+        "port": _PORT.fill_null(0).clip(0, DYNAMIC_PORTS).cast(pl.UInt16),
+        "sent": pl.col(sent).fill_null(0).clip(0),
+    }
+    return speaks, words
+
+
+class Sentences:
+    def __init__(self, home: Sequence[Network], evicted: Counter[str]) -> None:
+        self._sides = [_spoken_by("src", "dst", "sent", home), _spoken_by("dst", "src", "received", home)]
+        watch = Watch([fingerprint(*HOST, *SERVICE, *PEER)], HOUR, {"size": pl.col("sent")})
+        self._uploads = History("baseline", watch, evicted)
+
+    def of(self, flows: pl.DataFrame) -> pl.DataFrame:
+        """Takes the next flows in order of time. `flow` is a sentence's row among them.
+
+        `size` is what the host has sent this peer in about the last hour, so that an upload in pieces is one upload.
+        """
+        numbered = flows.lazy().select(SPOKEN).with_row_index("flow")
+        clients, servers = (numbered.filter(speaks).select("flow", "start", **words) for speaks, words in self._sides)
+        sentences = pl.concat([clients, servers]).sort("flow", maintain_order=True).collect()
+        sizes = self._uploads.add(sentences)["size"].cast(pl.Float64)
+        return sentences.drop("sent").with_columns(sizes, hour=(pl.col("start") // HOUR % 24).cast(pl.UInt8))
