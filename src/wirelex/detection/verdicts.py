@@ -7,7 +7,7 @@ import polars as pl
 from wirelex.detection import wording
 from wirelex.detection.behaviour import PAIR, SOURCE, TARGET, Behaviour, Episode, Story
 from wirelex.language.history import Watch
-from wirelex.schema.flows import HOUR
+from wirelex.schema.flows import HOUR, MINUTE
 from wirelex.schema.incidents import Observation
 from wirelex.schema.kinds import Kind, Severity
 from wirelex.text import counted
@@ -19,7 +19,7 @@ MODEL = "model"
 _KINDS = {
     Kind.SCAN: (SOURCE, "T1046", 20, 100),
     Kind.BRUTE_FORCE: (SOURCE, "T1110", 5, 20),
-    Kind.FLOOD: (TARGET, "T1498", 20, 200),
+    Kind.FLOOD: (TARGET, "T1498", 60, 200),
     Kind.SLOW_DOS: (TARGET, "T1499", 10, 50),
     Kind.BEACON: (PAIR, "T1071", 10, 50),
     Kind.WEB_ATTACK: (SOURCE, "T1190", 3, 10),
@@ -27,6 +27,7 @@ _KINDS = {
 }
 _OTHER_KIND = (SOURCE, None, 1, 10)
 _SURE = 0.9
+_LEAST_SHARE = 0.01  # of a table without addresses, where mistakes on all its hosts add up
 
 
 def _verdicts(kind: Kind) -> Behaviour:
@@ -37,11 +38,12 @@ def _verdicts(kind: Kind) -> Behaviour:
             return None  # the model cannot see that it is an outsider knocking
         sample, flows = episode.samples[0], counted(episode.count, "flows")
         sureness = episode.totals["thousandths"] / 1000 / episode.count
+        is_believed = episode.totals["calibrated"] >= believed and sureness >= _SURE
         if episode.distinct("sources"):
             where = f"from {wording.sources(episode)} to {wording.targets(episode)} on {wording.services(episode)}"
         else:
             where = f"of a table without addresses, such as line {sample['row']:,} of {PurePath(sample['file']).name},"
-        is_believed = episode.totals["calibrated"] >= believed and sureness >= _SURE
+            is_believed &= episode.count >= _LEAST_SHARE * (episode.peaks["serial"] - sample["serial"])
         return Story(
             f"The model reads {flows} {where} as {sample['predicted']}.",
             (Observation("model's verdict", f"{sample['predicted']}: {flows}, {sureness:.0%} sure", "benign"),),
@@ -55,10 +57,11 @@ def _verdicts(kind: Kind) -> Behaviour:
         stream="verdicts",
         about=about,
         where=pl.col("kind") == str(kind),
-        watch=Watch(about, HOUR),
+        watch=Watch(about, MINUTE if kind is Kind.FLOOD else HOUR),
         # A table without addresses cannot say which rows belong together, so each is pointed at.
         trips=(pl.col("recent") > reported - 0.5) | pl.col("src_lo").is_null(),
         totals={"thousandths": pl.col("attack_probability") * 1000, "calibrated": pl.col("calibrated")},
+        peaks={"serial": pl.col("serial")},
         tell=tell,
     )
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
@@ -19,7 +20,7 @@ _FAILED_SHARE = pl.col("failed") / pl.col("recent")
 # A host that is being flooded from made-up addresses. Remembering each would push the real hosts out of the tables.
 UNDER_FLOOD = (pl.col("dst_sources") > 1000) & (pl.col("dst_failed_share") > 0.9)
 # For each key: what is remembered, and the columns read from it.
-_CONTEXTS = {
+_CONTEXTS: dict[str, tuple[Watch, dict[str, Any]]] = {
     "receivers": (
         Watch(["dst"], MINUTE, {"failed": FAILED}, {"sources": pl.col("src")}),
         {"dst_flows": "recent", "dst_sources": "sources", "dst_failed_share": _FAILED_SHARE},

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import polars as pl
+from polars._typing import PolarsDataType
 
 from wirelex.schema.flows import COLUMNS, SECOND
 
@@ -10,11 +11,11 @@ from wirelex.schema.flows import COLUMNS, SECOND
 OPENING_AGE = 2 * SECOND
 FLOW_LIFETIME = 120 * SECOND
 
-_ENDPOINTS = dict.fromkeys(("src_hi", "src_lo", "dst_hi", "dst_lo"), pl.UInt64)
+_ENDPOINTS: dict[str, PolarsDataType] = dict.fromkeys(("src_hi", "src_lo", "dst_hi", "dst_lo"), pl.UInt64)
 
 
-def _declared(*names: str) -> dict[str, pl.DataType]:
-    return {name: COLUMNS[name].dtype for name in names}  # type: ignore[misc]
+def _declared(*names: str) -> dict[str, PolarsDataType]:
+    return {name: COLUMNS[name].dtype for name in names}
 
 
 _WHERE = {**_ENDPOINTS, **_declared("src_port", "dst_port", "protocol", "file", "row", "uid")}

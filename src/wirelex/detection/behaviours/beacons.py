@@ -59,6 +59,7 @@ def _tell(episode: Episode) -> Story | None:
         else f"Each call sent about {wording.size(episode.totals['sent'] / episode.count)}."
     )
     is_weak = episode.totals["web"] == episode.count and (episode.count < _WEB_CALLS or not is_steady)
+    is_weak |= is_dead and not episode.by_insiders  # it may be an outsider knocking
     return Story(
         f"{episode.source} called {episode.target} on {wording.services(episode)} {timing}: "
         f"{wording.rate(episode.count, episode, 'calls')}. {outcome} Find the program that does it.",
