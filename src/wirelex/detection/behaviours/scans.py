@@ -97,6 +97,8 @@ HOST_SWEEP = Behaviour(
     tell=_tell_hosts,
 )
 
+# Web, mail and name servers aside, nothing has cause to try a system port all over the Internet.
+_WORM_PORT = IS_TCP & _WELL_KNOWN & ~IS_WEB & ~PORT.is_in([25, 53, 853])
 WIDE_SWEEP = Behaviour(
     name="wide-sweep",
     kind=Kind.SCAN,
@@ -104,9 +106,9 @@ WIDE_SWEEP = Behaviour(
     stream="openings",
     about=SOURCE,
     # File sharing fails against many peers too, but reaches a good part of them.
-    where=_PROBE & (pl.col("src_failed_share") > 0.8),
-    watch=Watch(["src", "protocol", "dst_port"], 10 * MINUTE, distinct={"hosts": pl.col("dst")}),
-    trips=pl.col("hosts") > pl.when(IS_WEB | (IS_UDP & ~_WELL_KNOWN)).then(400).otherwise(80),
+    where=_PROBE & (_WORM_PORT | (pl.col("src_failed_share") > 0.8)),
+    watch=Watch(["src", "protocol", "dst_port"], 30 * MINUTE, distinct={"hosts": pl.col("dst")}),
+    trips=pl.col("hosts") > pl.when(_WORM_PORT).then(39).when(IS_WEB | (IS_UDP & ~_WELL_KNOWN)).then(400).otherwise(80),
     totals=_OUTCOMES,
     tell=_tell_hosts,
 )
