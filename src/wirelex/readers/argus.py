@@ -52,7 +52,7 @@ def _read(source: Source, request: Request) -> Iterator[Part]:
         rows = sensors.with_times(rows, clock).with_columns(
             *(amount(pl.col(name)) for name in _COUNTS),
             *(_port_numbers(rows[name]) for name in ("src_port", "dst_port")),
-            sensors.protocols(rows["protocol"].str.replace(_OVER_UDP, "udp")),
+            pl.col("protocol").str.replace(_OVER_UDP, "udp"),
         )
         rows = _each_way(sensors.located(rows, record), record)
         if header is None and rows.height:

@@ -57,7 +57,6 @@ def _read(source: Source, request: Request) -> Iterator[Part]:
         icmp_port = pl.when(icmp[0] < 256).then(icmp[0] * 256 + icmp[1]).fill_null(number(port))
         rows = rows.with_columns(
             *(amount(pl.col(name)) for name in _COUNTS),
-            sensors.protocols(rows["protocol"]),
             dst_port=sensors.looked_up(rows["dst_port"], number(port), pl.Int64),
             icmp=sensors.looked_up(rows["dst_port"], icmp_port, pl.Int64),
             fwd_flags=sensors.looked_up(rows["flags"], _flags(pl.first()), pl.UInt8),

@@ -51,7 +51,7 @@ def paired(
         for dialect, part in parts:
             if part.kind == "records":
                 records[dialect].add(part.frame.with_columns(_key()))
-                one_way |= set() if part.frame["two_way"].all() else {dialect}
+                one_way |= set() if part.frame["two_way"].fill_null(False).all() else {dialect}
             else:
                 yield dialect, part
         for dialect, sorter in records.items():

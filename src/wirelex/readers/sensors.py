@@ -6,7 +6,7 @@ import polars as pl
 from polars._typing import PolarsDataType
 
 from wirelex.readers.fields import label_text, protocol_number
-from wirelex.readers.lines import Fault, note_unreadable
+from wirelex.readers.lines import Fault, note_unreadable, warn_of_lost
 from wirelex.readers.table import Table
 from wirelex.readers.times import Clock
 from wirelex.readers.values import LINE
@@ -50,8 +50,13 @@ def read_fields(source: Source, table: Table, fields: Fields, label: str | None)
 
 
 def located(rows: pl.DataFrame, record: InputRecord) -> pl.DataFrame:
-    """From `src_ip`, `dst_ip` and LINE to the halves and `row`. A row without a time or an address is unreadable."""
-    rows = rows.hstack([half for side in SIDES for half in parse_addresses(rows[f"{side}_ip"], side)])
+    """From `src_ip`, `dst_ip` and LINE to the halves and `row`. A row without a time or an address is unreadable.
+
+    `protocol`, where it is text, becomes a number.
+    """
+    high, low = parse_addresses(pl.concat([rows["src_ip"], rows["dst_ip"]]), "")  # most stand on both sides
+    count = rows.height
+    rows = rows.with_columns(src_hi=high[:count], src_lo=low[:count], dst_hi=high[count:], dst_lo=low[count:])
     checks = {
         "src_ip": pl.col("src_lo").is_not_null(),
         "dst_ip": pl.col("dst_lo").is_not_null(),
@@ -64,6 +69,7 @@ def located(rows: pl.DataFrame, record: InputRecord) -> pl.DataFrame:
         text, why = ("", "it has no time") if column == "start" else (bad[0, column] or "", "it lacks an IP address")
         note_unreadable(record, Fault(bad[0, LINE], bad.height, text, why))
         rows = rows.filter(is_good)
+    rows = _with_protocols(rows, record) if rows.schema.get("protocol") == pl.String else rows
     return rows.drop("src_ip", "dst_ip").rename({LINE: "row"})
 
 
@@ -96,16 +102,17 @@ def amount(count: pl.Expr) -> pl.Expr:
     return pl.when(count.is_between(0, _MOST)).then(count).cast(pl.Int64)
 
 
-def protocols(text: pl.Series) -> pl.Series:
-    """The numbers of a column of names or numbers."""
-    return looked_up(text, protocol_number(pl.first()), pl.UInt8).alias("protocol")
+def _with_protocols(rows: pl.DataFrame, record: InputRecord) -> pl.DataFrame:
+    numbers = looked_up(rows["protocol"], protocol_number(pl.first().str.strip_chars()), pl.UInt8)
+    warn_of_lost(record, "protocols", rows["protocol"], numbers, rows[LINE], lambda _: "which wirelex does not know.")
+    return rows.with_columns(numbers)
 
 
 def looked_up(text: pl.Series, meaning: pl.Expr, dtype: PolarsDataType) -> pl.Series:
     """For a column with few distinct values: work out the meaning of each once. `pl.first()` stands for them."""
-    distinct = text.unique()
+    distinct = text.drop_nulls().unique()
     meanings = distinct.to_frame().select(meaning.cast(dtype, strict=False)).to_series()
-    return text.replace_strict(distinct, meanings, return_dtype=dtype) if distinct.len() else text.cast(dtype)
+    return meanings.gather(text.cast(pl.Enum(distinct)).to_physical().cast(pl.UInt32)).alias(text.name)
 
 
 def ports() -> list[pl.Expr]:

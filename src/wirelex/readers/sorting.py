@@ -105,7 +105,7 @@ class Sorter:
                 yield self._in_order(final)
 
     def _in_order(self, frames: list[pl.DataFrame]) -> pl.DataFrame:
-        rows = stacked(frames)
+        rows = stacked(frames).rechunk()
         return rows[self._times(rows).argsort(kind="stable")]
 
     def _times(self, rows: pl.DataFrame) -> np.ndarray:

@@ -30,18 +30,23 @@ _DNS_RESULTS = {
 }
 
 
-def _keys(text: str, numbers: str = "") -> dict[str, pl.DataType]:
-    return dict.fromkeys(text.split(), pl.String()) | dict.fromkeys(numbers.split(), pl.Int64())
+def _keys(names: str) -> dict[str, pl.DataType]:
+    """Numbers too are read as text, since log shippers and pandas respell them."""
+    return dict.fromkeys(names.split(), pl.String())
+
+
+def _whole(text: pl.Expr) -> pl.Expr:
+    return amount(text.cast(pl.Float64, strict=False))
 
 
 _KEYS = {
-    **_keys("timestamp event_type src_ip dest_ip proto", "flow_id src_port dest_port icmp_type icmp_code"),
-    "vlan": pl.List(pl.Int64),
-    "flow": pl.Struct(_keys("start end", "pkts_toserver pkts_toclient bytes_toserver bytes_toclient")),
-    "netflow": pl.Struct(_keys("start end", "pkts bytes")),
+    **_keys("timestamp event_type src_ip dest_ip proto flow_id src_port dest_port icmp_type icmp_code"),
+    "vlan": pl.List(pl.String),
+    "flow": pl.Struct(_keys("start end pkts_toserver pkts_toclient bytes_toserver bytes_toclient")),
+    "netflow": pl.Struct(_keys("start end pkts bytes")),
     "tcp": pl.Struct(_keys("tcp_flags tcp_flags_ts tcp_flags_tc")),
     "dns": pl.Struct(_keys("type rrname rrtype rcode") | {"queries": pl.List(pl.Struct(_keys("rrname rrtype")))}),
-    "http": pl.Struct(_keys("hostname url http_method", "status")),
+    "http": pl.Struct(_keys("hostname url http_method status")),
     "tls": pl.Struct(_keys("sni")),
 }
 
@@ -54,8 +59,11 @@ def _read(source: Source, request: Request) -> Iterator[Part]:
     record, clock, header = source.record, Clock(source.record), None
     record.dialect, record.unit = "suricata", "records"
     for events in read_json_lines(source, _KEYS):
-        events = _used(events, record).rename({"dest_ip": "dst_ip", "dest_port": "dst_port"})
-        events = events.with_columns(sensors.protocols(events["proto"]), uid=pl.col("flow_id").cast(pl.String))
+        events = _used(events, record).rename({"dest_ip": "dst_ip", "dest_port": "dst_port", "proto": "protocol"})
+        events = events.with_columns(
+            *(_whole(pl.col(name)) for name in ("src_port", "dst_port", "icmp_type", "icmp_code")),
+            uid=pl.col("flow_id").str.strip_suffix(".0"),
+        )
         is_flow = events["event_type"].is_in(_FLOW_EVENTS)
         if (records := _records(events.filter(is_flow), clock)).height:
             if header is None:
@@ -89,10 +97,10 @@ def _records(events: pl.DataFrame, clock: Clock) -> pl.DataFrame:
         *(LINE, "uid", "src_ip", "dst_ip", "src_port", "dst_port", "protocol", "icmp_type", "icmp_code"),
         *(pl.coalesce(flow(name), netflow(name)) for name in ("start", "end")),
         duration=pl.lit(None, pl.Float64),
-        fwd_packets=amount(pl.coalesce(flow("pkts_toserver"), netflow("pkts"))),
-        bwd_packets=amount(flow("pkts_toclient")),
-        fwd_ip_bytes=pl.coalesce(flow("bytes_toserver"), netflow("bytes")),
-        bwd_ip_bytes=flow("bytes_toclient"),
+        fwd_packets=_whole(pl.coalesce(flow("pkts_toserver"), netflow("pkts"))),
+        bwd_packets=_whole(flow("pkts_toclient")),
+        fwd_ip_bytes=_whole(pl.coalesce(flow("bytes_toserver"), netflow("bytes"))),
+        bwd_ip_bytes=_whole(flow("bytes_toclient")),
         fwd_flags=pl.when(two_way).then(tcp("tcp_flags_ts")).otherwise(tcp("tcp_flags")),
         bwd_flags=tcp("tcp_flags_tc"),
         two_way=two_way,
@@ -123,7 +131,7 @@ def _names(events: pl.DataFrame, clock: Clock) -> pl.DataFrame:
         start=clock.read(events["timestamp"], events[LINE]),
         kind=pl.when(~is_dns).then(kind).when(is_answer).then(pl.lit("dns-answer")).otherwise(pl.lit("dns-question")),
         type=_code(pl.coalesce(question("rrtype"), dns("rrtype")), _DNS_TYPES),
-        result=pl.when(is_answer).then(_code(dns("rcode"), _DNS_RESULTS)).otherwise(http("status")),
+        result=pl.when(is_answer).then(_code(dns("rcode"), _DNS_RESULTS)).otherwise(_whole(http("status"))),
     )
     says_something = pl.col("name").is_not_null() | pl.col("request").is_not_null()
     is_wanted = says_something & (~pl.col("kind").str.starts_with("dns") | (pl.col("dst_port") == DNS_PORT))

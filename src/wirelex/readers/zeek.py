@@ -1,29 +1,30 @@
 """Zeek's logs as they are stored: its own tab-separated form, JSON lines, or a copy saved as a plain table."""
 
 import re
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain, groupby
 from pathlib import PurePath
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from wirelex.readers.delimited import Layout, distinct, read_blocks
 from wirelex.readers.format import Format, Part, Request, Unused
-from wirelex.readers.json_lines import head_objects, read_json_lines
+from wirelex.readers.json_lines import head_objects
 from wirelex.readers.lines import head_lines, line_blocks
 from wirelex.readers.sensors import microseconds, without
 from wirelex.readers.table import Table, delimited_table, key, table_of
 from wirelex.readers.times import Clock
-from wirelex.readers.values import LINE, is_number
+from wirelex.readers.values import LINE
 from wirelex.readers.zeek_rows import LOGS, Log, labelled
 from wirelex.schema.source import Source
 
 _UNSET = ("-", "(empty)")
 _OTHER_LOG = "of other Zeek logs"
-_FIELDS = b"#fields"
-_HEADER = re.compile(rb"(?m)^(?:\xef\xbb\xbf)?#fields(?P<separator>[\t,;|])(?P<names>[^\r\n]*)")
+_HEADER = re.compile(rb"(?m)(?:^|(?<=[\r\xbf]))#fields(?P<separator>[\t,;|])(?P<names>[^\r\n]*)")
 _PATH = re.compile(rb"#path[\t,;|]([\w-]{1,40})")
 # Logs of connections that are still open, which the ordinary logs repeat when they end.
 _INTERIM = re.compile(r"(^|[_-])(open|long)([_-]|$)")
@@ -34,13 +35,11 @@ _LINES_IN_HEAD = 4096  # bytes that hold a header and a first row
 class _Header(NamedTuple):
     layout: Layout
     path: str  # the log's name, or empty
-
-    @property
-    def log(self) -> Log | None:
-        return None if _INTERIM.search(self.path) else _log_with(self.layout.columns)
+    log: Log | None
 
 
-def _log_with(columns: Iterable[str]) -> Log | None:
+@lru_cache(maxsize=64)
+def _log_with(columns: tuple[str, ...]) -> Log | None:
     keys = set(map(key, columns))
     return next((log for log in LOGS if log.fits(keys)), None)
 
@@ -49,11 +48,15 @@ def _header(text: bytes, at: int) -> _Header | None:
     """The header whose list of fields starts at this place."""
     if not (found := _HEADER.match(text, at)):
         return None
-    separator = found["separator"].decode()
-    names = found["names"].decode(errors="replace").rstrip(separator).split(separator)
-    layout = Layout(separator, distinct(names), has_header=False, quoted=separator != "\t", comment="#", nulls=_UNSET)
     paths = _PATH.findall(text, max(0, at - 200), at)
-    return _Header(layout, paths[-1].decode() if paths else "")
+    return _parsed_header(found["separator"].decode(), found["names"], paths[-1].decode() if paths else "")
+
+
+@lru_cache(maxsize=16)
+def _parsed_header(separator: str, names: bytes, path: str) -> _Header:
+    columns = distinct(names.decode(errors="replace").rstrip(separator).split(separator))
+    layout = Layout(separator, columns, has_header=False, quoted=separator != "\t", comment="#", nulls=_UNSET)
+    return _Header(layout, path, None if _INTERIM.search(path) else _log_with(columns))
 
 
 def _first_header(source: Source) -> _Header | None:
@@ -73,7 +76,7 @@ def _shape(source: Source) -> Hashable:
     if header := _first_header(source):
         return header if header.log else None
     first = head_objects(source.head[:_LINES_IN_HEAD])[:1]
-    log = _log_with(first[0]) if first else None
+    log = _log_with(tuple(first[0])) if first else None
     return log and (log.name, type(first[0].get("ts")), "id.orig_h" in first[0], "label" in first[0])
 
 
@@ -106,21 +109,17 @@ def _unused(source: Source, path: str) -> Unused:
 
 def _timed(rows: pl.DataFrame, clock: Clock) -> pl.DataFrame:
     """Zeek writes seconds, milliseconds or ISO dates. A capture from a machine without a clock starts at 0."""
-    times = rows["ts"]
-    if times.dtype.is_numeric():
-        numbers = times
-    elif times.dtype == pl.String and is_number(times.drop_nulls().first() or ""):
-        numbers = times.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-    else:
-        return rows.with_columns(start=clock.read(times, rows[LINE]))
-    seconds = pl.when(numbers < _MILLISECONDS_FROM).then(numbers).otherwise(numbers / 1000)
-    return rows.with_columns(start=microseconds(seconds))
+    if not rows["ts"].dtype.is_numeric():
+        return rows.with_columns(start=clock.read(rows["ts"], rows[LINE]))
+    time = pl.col("ts")
+    return rows.with_columns(start=microseconds(pl.when(time < _MILLISECONDS_FROM).then(time).otherwise(time / 1000)))
 
 
 def _selection(log: Log, table: Table, request: Request) -> tuple[dict[str, pl.DataType], list[pl.Expr]]:
     """What to read of a table, and how to bring it to the log's own names."""
     stamps = table.values(table.find("ts") or "") if table.find("ts") else []
-    fields = {"ts": pl.Float64() if stamps and is_number(stamps[0]) else pl.String(), **log.fields}
+    are_dates = sum(":" in stamp for stamp in stamps) * 2 > len(stamps)
+    fields = {"ts": pl.String() if are_dates else pl.Float64(), **log.fields}
     found = {name: table.find(name) for name in fields}
     dtypes = {spelt: fields[name] for name, spelt in found.items() if spelt}
     columns = [(pl.col(spelt) if spelt else pl.lit(None, fields[name])).alias(name) for name, spelt in found.items()]
@@ -140,7 +139,7 @@ def _table(source: Source, table: Table, request: Request) -> Iterator[tuple[Log
 
 def _json(source: Source, table: Table, request: Request) -> Iterator[tuple[Log, pl.DataFrame]]:
     """Zeek leaves unset fields out, and logs may be mixed, so each row's own keys say which log it is of."""
-    if not any(map(_log_with, head_objects(source.head))) and not source.once:
+    if not any(_log_with(tuple(row)) for row in head_objects(source.head)) and not source.once:
         raise _unused(source, next(iter(table.values("_path")), "") if "_path" in table.columns else "")
     scope = (table.find("id.orig_h") or "id.orig_h")[2]
     every = {name.replace(".", scope): None for log in LOGS for name in (*log.fields, *log.marks, *log.not_marks)}
@@ -151,7 +150,7 @@ def _json(source: Source, table: Table, request: Request) -> Iterator[tuple[Log,
     selections = {log.name: _selection(log, table, request) for log in LOGS}
     dtypes = {table.find(name) or name: pl.String() for name in ("_path", *every)}
     dtypes |= {name: dtype for own, _ in selections.values() for name, dtype in own.items()}
-    for rows in read_json_lines(source, dtypes):
+    for rows in table.read(source, dtypes):
         if rows["_path"].count():
             rows = without(rows, pl.col("_path").str.contains(_INTERIM.pattern), _OTHER_LOG, source.record)
         for log in LOGS:
@@ -176,17 +175,22 @@ def _tab_separated(source: Source, first: _Header, request: Request) -> Iterator
         blocks = chain([text], (block for _, _, block in pieces))  # noqa: B031
         layout = replace(header.layout, first_line=_first_row(source.head) if line == 1 else line)
         if log := header.log:
-            rows = [
-                row.split(layout.separator)
-                for row in head_lines(text[:_LINES_IN_HEAD])[layout.first_line - line :]
-                if row[:1] != "#"
-            ]
-            sample = tuple(tuple(row) for row in rows if len(row) == len(layout.columns))
-            dtypes, columns = _selection(log, delimited_table(replace(layout, sample=sample)), request)
+            layout = _as_saved(layout, head_lines(text[:_LINES_IN_HEAD])[layout.first_line - line :])
+            dtypes, columns = _selection(log, delimited_table(layout), request)
             yield from ((log, rows.select(columns)) for rows in read_blocks(blocks, record, layout, dtypes, line))
         else:
             for rows in read_blocks(blocks, record, layout, {layout.columns[0]: pl.String}, line):
                 record.skipped[_OTHER_LOG] += rows.height
+
+
+def _as_saved(layout: Layout, lines: list[str]) -> Layout:
+    """With a sample of its rows, which show whether a spreadsheet has added quotes or decimal commas."""
+    rows = [line.split(layout.separator) for line in lines if not line.startswith("#")]
+    sample = tuple(tuple(row) for row in rows if len(row) == len(layout.columns))
+    stamps = [row[layout.columns.index("ts")] for row in sample] if "ts" in layout.columns else []
+    quoted = layout.quoted or any(stamp.startswith('"') for stamp in stamps)
+    decimal_comma = sum(stamp.rfind(",") > stamp.rfind(".") for stamp in stamps) * 2 > len(stamps)
+    return replace(layout, sample=sample, quoted=quoted, decimal_comma=decimal_comma)
 
 
 def _first_row(head: bytes) -> int:
@@ -199,15 +203,16 @@ def _pieces(source: Source, header: _Header) -> Iterator[tuple[_Header, int, byt
     """The text, cut where joined logs change their fields. Each piece has its header and its first line's number."""
     line = 1
     for block in line_blocks(source):
-        start, at = 0, block.find(_FIELDS)
+        start, at = 0, block.find(b"#")
         while at >= 0:
             following = _header(block, at)
             if following and (following.layout, following.log) != (header.layout, header.log):
                 yield header, line, block[start:at]
                 header, line, start = following, line + block.count(b"\n", start, at), at
-            at = block.find(_FIELDS, at + 1)
+            at = block.find(b"\n", at)
+            at = at if at < 0 else block.find(b"#", at)
         yield header, line, block[start:]
-        line += block.count(b"\n", start)
+        line += int(np.count_nonzero(np.frombuffer(block, np.uint8)[start:] == ord("\n")))
 
 
 ZEEK = Format("Zeek log", _recognises, _read, shape=_shape)

@@ -54,7 +54,13 @@ class Log:
 
     def interpret(self, rows: pl.DataFrame, record: InputRecord, request: Request) -> pl.DataFrame:
         """From its `fields`, LINE and `start`."""
-        return self.meaning(sensors.located(rows.drop("ts").rename(_ENDPOINTS), record), request)
+        rows = rows.drop("ts").rename(_ENDPOINTS)
+        if "proto" in self.fields:
+            # For protocols other than TCP, UDP and ICMP, only `ip_proto` of recent versions has the number.
+            rows = rows.with_columns(protocol=pl.when(pl.col("proto") != "unknown_transport").then("proto")).drop(
+                "proto"
+            )
+        return self.meaning(sensors.located(rows, record), request)
 
 
 def labelled(table: Table, asked: str | None) -> pl.Expr | None:
@@ -90,7 +96,7 @@ def _connections(rows: pl.DataFrame, request: Request) -> pl.DataFrame:
         # Zeek leaves a duration of 0 unset.
         sensors.ended(microseconds(pl.col("duration").fill_null(0))),
         events=events,
-        protocol=pl.col("ip_proto").cast(pl.UInt8, strict=False).fill_null(sensors.protocols(rows["proto"])),
+        protocol=pl.col("ip_proto").cast(pl.UInt8, strict=False).fill_null(protocol),
     )
     flows = flows.with_columns(pl.when((protocol == ICMP) & IS_IPV6).then(ICMPV6).otherwise(protocol).alias("protocol"))
     state = connection_state(**{name: seen[name] for name in ("opened", "accepted", "completed", "finished", "reset")})
@@ -98,7 +104,7 @@ def _connections(rows: pl.DataFrame, request: Request) -> pl.DataFrame:
     states = flows.select("protocol", "events", bwd_packets=answers).select(
         pl.when(protocol.is_not_null() & ((protocol != TCP) | pl.col("events").is_not_null())).then(state)
     )
-    is_paired = pl.col("src_port").cast(pl.Int64, strict=False).is_in(_PAIRED_ICMP + _PAIRED_ICMPV6)
+    is_paired = pl.col("src_port").is_in(_PAIRED_ICMP + _PAIRED_ICMPV6)
     flows = flows.with_columns(
         states.to_series(),
         *sensors.ports(),
@@ -107,9 +113,7 @@ def _connections(rows: pl.DataFrame, request: Request) -> pl.DataFrame:
         icmp_code=pl.when(IS_ICMP & ~is_paired).then("dst_port"),
         continued=False,
     )
-    return with_measures(
-        flows.drop("events", "proto", "ip_proto", "history", "conn_state", "duration"), request.columns
-    )
+    return with_measures(flows.drop("events", "ip_proto", "history", "conn_state", "duration"), request.columns)
 
 
 def _usual_history(state: pl.Expr) -> pl.Expr:
@@ -136,7 +140,7 @@ def _names(rows: pl.DataFrame, kind: str, *columns: pl.Expr, **named: pl.Expr) -
 def _lookups(rows: pl.DataFrame, _: Request) -> pl.DataFrame:
     """The log also holds multicast DNS, LLMNR and NetBIOS. A row without a type is an answer to an unseen question."""
     rows = rows.filter(pl.col("dst_port") == DNS_PORT, pl.col("query").is_not_null())
-    rows = rows.with_columns(sensors.protocols(rows["proto"]), sensors.host_name(pl.col("query")), type="qtype")
+    rows = rows.with_columns(sensors.host_name(pl.col("query")), type="qtype")
     answered = pl.col("rcode").is_not_null()
     asked = pl.col("qtype").is_not_null() | pl.col("rtt").is_not_null() | ~answered
     answered_at = pl.col("start") + microseconds(pl.col("rtt").clip(0, 3600)).fill_null(0)
@@ -160,7 +164,8 @@ def _logins(rows: pl.DataFrame, _: Request) -> pl.DataFrame:
 
 def _fields(text: str, numbers: str = "") -> dict[str, pl.DataType]:
     texts = dict.fromkeys(f"uid id.orig_h id.resp_h {text}".split(), pl.String())
-    return texts | dict.fromkeys(f"id.orig_p id.resp_p {numbers}".split(), pl.Float64())
+    whole = dict.fromkeys(f"id.orig_p id.resp_p {numbers}".split(), pl.Int64())
+    return texts | whole | {name: pl.Float64() for name in ("duration", "rtt") if name in whole}
 
 
 _CONN = _fields("proto conn_state history", f"duration ip_proto {' '.join(_COUNTS)}")
