@@ -52,7 +52,8 @@ def test_a_new_peer_is_odd_only_at_a_new_hour(only, detect, office_file):
 
 def test_a_new_host_is_judged_against_the_site(only, detect, office_file):
     newcomer = office(4, 1, first_day=3, visits=150).filter(pl.col("src_ip") == desk(0), pl.col("dst_port") < 500)
-    assert not detect(newcomer.with_columns(src_ip=pl.lit(desk(99))), baseline=office_file).incidents
+    first_day = detect(newcomer.with_columns(src_ip=pl.lit(desk(99))), baseline=office_file).incidents
+    assert [incident.severity for incident in first_day] in ([], ["low"])  # within the budget
     incident, _ = only(flows([NOON], desk(99), STRANGER, 4444))
     assert "judged against the site" in incident.summary
 

@@ -108,9 +108,12 @@ def test_too_little_data_is_refused_with_what_is_needed(learn, tmp_path, traffic
     assert not list(tmp_path.iterdir())
 
 
-def test_data_that_is_not_newer_adds_nothing(office, learn, office_file):
-    with pytest.raises(WirelexError, match="no later than"):
+def test_the_same_time_is_not_learned_twice_and_an_earlier_one_is(office, learn, office_file):
+    with pytest.raises(WirelexError, match="already learned"):
         learn(office, start_from=office_file)
+    assert (
+        "2026-02-23" in learn(flows([-7 * DAY], desk(0), STRANGER, 443), start_from=office_file).facts["learned from"]
+    )
 
 
 def test_eight_hours_of_a_real_log_are_too_few(shared, tmp_path):

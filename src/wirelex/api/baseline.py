@@ -73,7 +73,7 @@ def baseline(
         # The extension also saves a capture from `-o a.pcap b.pcap`.
         if Path(output).suffix.lower() != ".wlx":
             raise UsageError(f"{output}: give the baseline a name that ends in .wlx.")
-        recording, habits = Recording(Path(folder), old.last if old else None), Habits()
+        recording, habits = Recording(Path(folder), old.spans if old else ()), Habits()
         engine = engine_run(
             inputs, model, site, selection, run_ledger, batch_size, is_habit=habits.cover, listener=recording.add
         )
@@ -84,7 +84,7 @@ def baseline(
         lesson.baseline.save(unfinished)
     run_ledger.notes += engine.notes()
     if recording.repeated:
-        run_ledger.left_out["no later than what the old baseline has learned"] += recording.repeated
+        run_ledger.left_out["from a time that the old baseline has already learned"] += recording.repeated
     incidents, suppressed = engine.incidents()
     facts = account.facts(lesson.baseline) | account.remarks(lesson)
     facts |= account.drift(old, lesson.baseline) if old else {}

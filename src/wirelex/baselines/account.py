@@ -30,7 +30,7 @@ def facts(baseline: Baseline) -> dict[str, str]:
     habits = [routine for routine in baseline.routines if routine.is_habit]
     listed = {
         "learned from": f"{counted(baseline.flows, 'flows')} in {baseline.watched / HOUR:,.1f} hours, "
-        f"{span(moment(baseline.first), moment(baseline.last))} UTC",
+        f"{span(moment(min(baseline.spans)[0]), moment(max(baseline.spans)[1]))} UTC",
         "home": _home(baseline),
         "hosts": f"{len(tables['hosts']):,}: {', '.join(machines)}",
         "services used": _services(services.filter(~pl.col("offers"))),
@@ -39,6 +39,7 @@ def facts(baseline: Baseline) -> dict[str, str]:
         "to check": _lone_ties(baseline),
         "habits": f"{len(habits):,}" if habits else "none",
         **{f"habit {number}": str(habit) for number, habit in enumerate(habits, 1)},
+        "not habits": _candidates(baseline),
         "budget": f"{baseline.budget:g} false alarms per host per day: a surprise above {baseline.threshold:.1f}",
         "trial": _trial(baseline),
         "trust": _trust(baseline),
@@ -86,6 +87,12 @@ def _home(baseline: Baseline) -> str:
     if set(PRIVATE) <= set(networks):
         return ", ".join(["the private ranges", *(str(network) for network in networks if network not in PRIVATE)])
     return ", ".join(map(str, networks))
+
+
+def _candidates(baseline: Baseline) -> str:
+    waiting = [routine for routine in baseline.routines if not routine.is_habit]
+    named = _some([f"{routine.kind} by {routine.source}" for routine in waiting[:_MOST_NAMED]], len(waiting))
+    return named and f"{named}. These keep alerting; if one is yours, give it an [[allow]] entry in --config."
 
 
 def _lone_ties(baseline: Baseline) -> str:

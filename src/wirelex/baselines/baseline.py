@@ -13,12 +13,14 @@ import polars as pl
 from wirelex.baselines.budget import Trial
 from wirelex.baselines.counts import MOST_ROWS, SCHEMAS, Counts
 from wirelex.baselines.habits import MOST_ROUTINES, Routine
+from wirelex.baselines.recording import Span
 from wirelex.errors import InputError, WirelexError
 from wirelex.models import wlx
 from wirelex.models.manifest import BENIGN, Manifest
 from wirelex.schema.addresses import Network
 
 METHODS = ("counts",)
+MOST_SPANS = 100
 BASELINE = "baseline"  # the runtime in its manifest
 
 
@@ -31,8 +33,7 @@ class Baseline:
     home: tuple[Network, ...]
     flows: int  # learned, in all runs
     watched: int  # microseconds
-    first: int
-    last: int
+    spans: tuple[Span, ...]  # the latest stretches of time that were learned
 
     @property
     def threshold(self) -> float:
@@ -46,7 +47,7 @@ class Baseline:
             "trial": asdict(self.trial),
             "routines": list(map(asdict, self.routines)),
         }
-        training = {"flows": self.flows, "watched": self.watched, "first": self.first, "last": self.last}
+        training = {"flows": self.flows, "watched": self.watched, "spans": self.spans}
         manifest = Manifest(METHODS[0], BASELINE, (), (BENIGN,), (BENIGN,), settings, training)
         wlx.write(path, manifest, {f"{name}.parquet": _packed(rows) for name, rows in self.counts.tables.items()})
 
@@ -74,22 +75,26 @@ def _assembled(settings: Mapping[str, Any], training: Mapping[str, Any], files: 
     tables = {name: _unpacked(files[f"{name}.parquet"], schema) for name, schema in SCHEMAS.items()}
     peaks = tuple((float(surprise), float(weight)) for surprise, weight in settings["trial"]["peaks"])
     baseline = Baseline(
-        counts=Counts(tables, _count(settings["tick"], 2**30)),
+        counts=Counts(tables, _whole(settings["tick"], 0, 2**30)),
         routines=tuple(map(Routine.from_json, settings["routines"][:MOST_ROUTINES])),
         trial=Trial(float(settings["trial"]["host_days"]), peaks),
         budget=float(settings["budget"]),
         home=tuple(map(ip_network, settings["home"])),
-        **{name: _count(training[name], 2**63) for name in ("flows", "watched")},
-        **{name: int(training[name]) for name in ("first", "last")},
+        **{name: _whole(training[name]) for name in ("flows", "watched")},
+        spans=tuple(
+            (_whole(first, -(2**63)), _whole(last, -(2**63))) for first, last in training["spans"][-MOST_SPANS:]
+        ),
     )
+    if not baseline.spans:
+        raise ValueError("it was learned from nothing")
     amounts = (baseline.trial.host_days, *(weight for _, weight in peaks))
     if not all(0 <= amount < math.inf for amount in amounts) or not math.isfinite(baseline.threshold):
         raise ValueError("its calibration is out of range")
     return baseline
 
 
-def _count(value: Any, limit: int) -> int:
-    if not isinstance(value, int) or not 0 <= value < limit:
+def _whole(value: Any, least: int = 0, limit: int = 2**63) -> int:
+    if not isinstance(value, int) or not least <= value < limit:
         raise ValueError("a number is out of range")
     return value
 

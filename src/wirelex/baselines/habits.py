@@ -24,7 +24,7 @@ from wirelex.schema.kinds import Kind, Severity
 from wirelex.text import counted
 
 MOST_ROUTINES = 2000
-_SWEEPS = (Kind.SCAN, Kind.LATERAL_MOVEMENT)
+_CHECKS = (Kind.SCAN, Kind.LATERAL_MOVEMENT, Kind.BEACON)  # what watching over the site's own hosts looks like
 _MOST_PORTS = 16  # a monitor checks a few services; a scan looks for any
 _ROUNDS = 3
 _POLLED = 3  # servers that a host must poll, all answering, to be a monitor and not a caller home
@@ -52,15 +52,16 @@ class Routine:
     flows: int
     sent: int  # the most of one run
     tick: int  # the baseline's age when it was last seen
-    is_habit: bool = False
+    is_inside: bool  # its targets are at home
+    is_habit: bool
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> Self:
         numbers = {name: int(fields[name]) for name in ("first", "latest", "last", "days", "flows", "sent", "tick")}
         targets = tuple(str(ip_address(target)) for target in fields["targets"])
         ports = tuple(map(int, fields["ports"]))
-        source, is_habit = str(ip_address(fields["source"])), bool(fields["is_habit"])
-        return cls(Kind(fields["kind"]), source, targets, ports, is_habit=is_habit, **numbers)
+        flags = {name: bool(fields[name]) for name in ("is_inside", "is_habit")}
+        return cls(Kind(fields["kind"]), str(ip_address(fields["source"])), targets, ports, **numbers, **flags)
 
     def covers(self, episode: Episode) -> bool:
         if (episode.behaviour.kind, episode.source) != (self.kind, self.source):
@@ -125,28 +126,41 @@ def routines_after(
 
 def _is_routine(finding: Finding) -> bool:
     episode, kind = finding.episode, finding.episode.behaviour.kind
-    if finding.is_verdict or finding.story.severity is Severity.HIGH or episode.allowance is not None:
+    if finding.story.severity is Severity.HIGH or episode.allowance is not None:
         return False
     if not (episode.source and episode.by_insiders and episode.varieties["targets"].is_exact):
         return False
     if not 0 < episode.distinct("ports") <= _MOST_PORTS:
         return False
-    if kind is Kind.BEACON:
-        return episode.totals.get("failed", episode.count) < episode.count / 10
-    return kind is Kind.EXFILTRATION or (kind in _SWEEPS and episode.against_insiders)
+    if episode.against_insiders:
+        return kind in _CHECKS
+    if finding.is_verdict:
+        return False
+    return kind is Kind.EXFILTRATION or (
+        kind is Kind.BEACON and episode.totals.get("failed", episode.count) < episode.count / 10
+    )
 
 
 def _routine_of(episode: Episode, addresses: Mapping[int, str]) -> Routine:
     targets = sorted(addresses[target] for target in episode.varieties["targets"].hashes if target in addresses)
     ports = sorted(_ports_by_hash()[port] for port in episode.varieties["ports"].hashes)
     first, source = episode.first or 0, episode.source or ""
-    return Routine(episode.behaviour.kind, source, tuple(targets), tuple(ports), first, first, first, 1, 0, 0, 0)
+    unseen = {"first": first, "latest": first, "last": first, "days": 1, "flows": 0, "sent": 0, "tick": 0}
+    return Routine(
+        episode.behaviour.kind,
+        source,
+        tuple(targets),
+        tuple(ports),
+        **unseen,
+        is_inside=episode.against_insiders,
+        is_habit=False,
+    )
 
 
 def _seen_again(routine: Routine, episode: Episode, tick: int) -> Routine:
     first, last = episode.first or 0, episode.last or 0
     days, latest = routine.days, routine.latest
-    if first - latest >= _NEXT_DAY:
+    if abs(first - latest) >= _NEXT_DAY:
         days, latest = days + 1, first
     # An upload that never ends is no nightly job.
     if routine.kind is not Kind.EXFILTRATION and (whole_days := (last - latest) // DAY) > 0:
@@ -165,9 +179,10 @@ def _judged(routines: Sequence[Routine], watched: int) -> Iterator[Routine]:
         is_constant = rounds >= _ROUNDS and routine.last - routine.first >= _THROUGHOUT * watched
         return routine.days >= needed_days or (is_constant and routine.kind is not Kind.EXFILTRATION)
 
-    polled = {routine.targets for routine in routines if routine.kind is Kind.BEACON and is_settled(routine)}
+    calls_out = [routine for routine in routines if routine.kind is Kind.BEACON and not routine.is_inside]
+    is_monitor = len({routine.targets for routine in calls_out if is_settled(routine)}) >= _POLLED
     for routine in routines:
-        is_habit = is_settled(routine) and (routine.kind is not Kind.BEACON or len(polled) >= _POLLED)
+        is_habit = is_settled(routine) and (is_monitor or routine not in calls_out)
         yield replace(routine, is_habit=routine.is_habit or is_habit)
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from wirelex.baselines.baseline import Baseline
+from wirelex.baselines.baseline import MOST_SPANS, Baseline
 from wirelex.baselines.budget import MOST_PEAKS, Trial
 from wirelex.baselines.counts import Counts
 from wirelex.baselines.expectations import Expectations
 from wirelex.baselines.habits import Routine
-from wirelex.baselines.recording import PIECE_ROWS, Recording, time_watched
+from wirelex.baselines.recording import PIECE_ROWS, Recording, spans_of, time_watched
 from wirelex.baselines.sentences import HOST, PEER, SERVICE, Sentences
 from wirelex.baselines.stories import TOLD
 from wirelex.detection.behaviour import Row
@@ -38,7 +38,7 @@ class Lesson:
 
 def check_enough(recording: Recording, old: Baseline | None) -> None:
     if old and not recording.flows:
-        cause = "is no later than what the old baseline has learned" if recording.repeated else "holds no flows"
+        cause = "is from a time that the old baseline has already learned" if recording.repeated else "holds no flows"
         raise WirelexError(f"Nothing to add: the input {cause}.")
     if old:
         return
@@ -97,8 +97,7 @@ def learn(
         home=tuple(home),
         flows=visits.spoken + (old.flows if old else 0),
         watched=time_watched(hours) + (old.watched if old else 0),
-        first=old.first if old else hours["first"][0],
-        last=hours["last"][-1],
+        spans=(*(old.spans if old else ()), *spans_of(hours))[-MOST_SPANS:],
     )
     return Lesson(baseline, visits.attacks, trying.above(baseline.threshold) if trying else [])
 

@@ -1,6 +1,6 @@
 """The learning data, kept on disk until the detectors have said which of it are attacks."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 import polars as pl
@@ -10,6 +10,8 @@ from wirelex.language.context import HOSTS
 from wirelex.schema.addresses import from_halves
 from wirelex.schema.flows import HOUR
 
+Span = tuple[int, int]  # the first and the last flow of a stretch without a pause
+
 PIECE_ROWS = 1 << 18
 _LONGEST_SILENCE = 18  # hours. A longer one is a pause in the recording, and not a quiet night.
 
@@ -17,19 +19,19 @@ _LONGEST_SILENCE = 18  # hours. A longer one is a pause in the recording, and no
 class Recording:
     """Its pieces have a fixed size, so nothing learned depends on how the flows came in batches."""
 
-    def __init__(self, folder: Path, after: int | None = None) -> None:
-        """Flows up to the time `after` are passed over."""
+    def __init__(self, folder: Path, known: Sequence[Span] = ()) -> None:
+        """Flows within the `known` spans are passed over, since counting a thing twice would make it familiar."""
         self.flows = self.repeated = 0
-        self._folder, self._after = folder, after
+        self._folder = folder
+        self._is_known = pl.any_horizontal(pl.lit(False), *(pl.col("start").is_between(*span) for span in known))
         self._files: list[Path] = []
         self._held: list[pl.DataFrame] = []
         self._slots = pl.DataFrame(schema=dict.fromkeys(("slot", "first", "last"), pl.Int64))
 
     def add(self, flows: pl.DataFrame) -> None:
-        rows = between_hosts(flows).select(SPOKEN)
-        if self._after is not None:
-            self.repeated += int((rows["start"] <= self._after).sum())
-            rows = rows.filter(pl.col("start") > self._after)
+        given = between_hosts(flows).select(SPOKEN)
+        rows = given.filter(~self._is_known)
+        self.repeated += len(given) - len(rows)
         self.flows += len(rows)
         times = rows.select(slot=pl.col("start") // HOUR, first="start", last="start")
         self._slots = pl.concat([self._slots, times]).group_by("slot").agg(pl.min("first"), pl.max("last"))
@@ -70,6 +72,9 @@ class Recording:
         return found
 
 
+def spans_of(hours: pl.DataFrame) -> list[Span]:
+    return hours.group_by("run").agg(pl.min("first"), pl.max("last")).drop("run").sort("first").rows()
+
+
 def time_watched(hours: pl.DataFrame) -> int:
-    """In microseconds, without the pauses in the recording."""
-    return int(hours.group_by("run").agg(length=pl.max("last") - pl.min("first"))["length"].sum())
+    return sum(last - first for first, last in spans_of(hours))

@@ -19,6 +19,7 @@ SPOKEN = (
 HOST, PEER = ("host_hi", "host_lo"), ("peer_hi", "peer_lo")
 SERVICE = ("offers", "protocol", "port")
 DYNAMIC_PORTS = 32768  # from here up a port is a program's passing choice, so all are one word
+_SLIGHT = 2000  # bytes: less than this begins no upload
 
 # A sensor that missed the start of a connection takes the server for the client.
 _FROM_A_SERVICE = (pl.col("src_port") < 1024) & (pl.col("dst_port") >= 1024)
@@ -56,7 +57,9 @@ def _spoken_by(host: str, peer: str, sent: str, home: Sequence[Network]) -> tupl
 class Sentences:
     def __init__(self, home: Sequence[Network], evicted: Counter[str]) -> None:
         self._sides = [_spoken_by("src", "dst", "sent", home), _spoken_by("dst", "src", "received", home)]
-        watch = Watch([fingerprint(*HOST, *SERVICE, *PEER)], HOUR, {"size": pl.col("sent")})
+        watch = Watch(
+            [fingerprint(*HOST, *SERVICE, *PEER)], HOUR, {"size": pl.col("sent")}, passing=pl.col("sent") < _SLIGHT
+        )
         self._uploads = History("baseline", watch, evicted)
 
     def of(self, flows: pl.DataFrame) -> pl.DataFrame:
