@@ -31,6 +31,8 @@ FRAGMENT_SLOTS = 1 << 15
 FRAGMENT_LIFETIME = 30 * SECOND
 # A smaller step back in time is the noise of a network card's queues: the file's order is the true one.
 JITTER = SECOND // 100
+# One packet this far from both of its neighbours has a broken timestamp.
+STRAY = 3600 * SECOND
 
 _DECODED, _CLAIMED = 0, -5
 # `decode` counts each verdict at its negative.
@@ -69,7 +71,7 @@ def decode(
     ordered = True
     for index in range(len(frames)):
         frame, packet = frames[index], packets[count]
-        packet.time = frame.nanoseconds // 1000
+        packet.time = _time(frames, index)
         if latest - JITTER <= packet.time < latest:
             packet.time = latest
         packet.row, packet.file = first_row + index, file
@@ -81,6 +83,16 @@ def decode(
             count += verdict == _DECODED
             claimed += verdict == _CLAIMED
     return count, claimed, ordered
+
+
+@inline
+def _time(frames: np.ndarray, index: int) -> int:
+    time = frames[index].nanoseconds // 1000
+    if 0 < index < len(frames) - 1:
+        before, after = frames[index - 1].nanoseconds // 1000, frames[index + 1].nanoseconds // 1000
+        if time < min(before, after) - STRAY or time > max(before, after) + STRAY:
+            return before
+    return time
 
 
 @inline

@@ -21,10 +21,13 @@ class Projection:
 
     def __call__(self, records: np.ndarray) -> pl.DataFrame:
         words = records.view(np.uint64).reshape(len(records), records.itemsize // 8)
-        values = np.empty((len(self._fields), len(records)), np.uint64)
+        # Polars takes a lone row for a constant, and dividing by a constant rounds differently.
+        values = np.empty((len(self._fields), max(len(records), 2)), np.uint64)
+        values[:, len(records) :] = 0
         _transpose(words, self._places, values)
         fields = pl.DataFrame(dict(zip(self._fields, values.view(np.int64), strict=True)))
-        return fields.select(**self._columns)
+        columns = fields.lazy().select(**self._columns).collect(engine="in-memory")  # shared terms are computed once
+        return columns.head(len(records))
 
 
 def endpoints(prefix: str) -> dict[str, pl.Expr]:

@@ -22,6 +22,7 @@ from wirelex.schema.source import Source
 BATCH_SIZE = 32_768
 # A packet that is later than this starts the clock anew; one less late is taken as if it came now.
 MAX_LATENESS = 2 * SECOND
+_CHUNKS_AHEAD = 4
 
 
 def is_capture(head: bytes) -> bool:
@@ -43,8 +44,10 @@ def meter_captures(
     """
     meter = _Meter(sources, for_detection, columns, batch_size)
     chunks = merged_chunks(sources, with_names=for_detection)
-    with closing(chunks):
-        yield from meter.batches(prefetched(chunks, 8) if not any(source.once for source in sources) else chunks)
+    if any(source.once for source in sources):
+        yield from meter.batches(chunks)  # a thread that waits on a pipe could not be stopped
+    else:
+        yield from prefetched(meter.batches(prefetched(chunks, _CHUNKS_AHEAD)), 1, on_close=meter.abandon)
     ledger.evicted.update(meter.table.losses)
 
 
@@ -71,11 +74,17 @@ class _Meter:
         self._names, self._claims = name_columns(files), claim_columns(files)
         self._sightings: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []  # names, their texts, and claims
         self._sighted = 0
+        self._abandoned = False
+
+    def abandon(self) -> None:
+        self._abandoned = True
 
     def batches(self, chunks: Generator[Chunk, None, None]) -> Generator[Batch, None, None]:
         clock = 0
         with closing(chunks):
             for chunk in chunks:
+                if self._abandoned:
+                    return
                 if chunk.first < clock - MAX_LATENESS:
                     self._warn_of_step_back(chunk)
                     yield from self._drain(self.table.end_all())
