@@ -1,4 +1,4 @@
-"""Build the packaged model: `python -m tools.build_model DATA`. With `--without-fold N -o FILE`, one for a benchmark."""
+"""Build the packaged model: `python -m tools.build_model DATA`."""
 
 import argparse
 import logging
@@ -70,18 +70,18 @@ def _weighted(flows: pl.DataFrame) -> pl.DataFrame:
 
 
 def _with_borrowed_context(flows: pl.DataFrame) -> pl.DataFrame:
-    """The flows, and those of the samples again, each with the context of some other flow of its class.
+    """The flows, and the corrected sample's again as if captured, with the context of some other flow of its class.
 
-    Without these copies, the model would know the samples' attacks only where context is absent.
+    Without these copies, the model would know the sample's attacks only where context is absent.
     """
     # A web attack or an exploit is no busier than normal traffic.
     like = pl.col("class").replace(dict.fromkeys((Kind.WEB_ATTACK.value, Kind.EXPLOIT.value), BENIGN)).alias("like")
     keys, turn = ("like", "protocol"), pl.int_range(pl.len()).shuffle(0).over("like", "protocol")
     lenders = flows.drop_nulls("src_flows").select(like, "protocol", *CONTEXT_COLUMNS).with_columns(turn=turn)
     copies = (
-        flows.filter(pl.col("network") == "cic")
+        flows.filter(dialect="cic-corrected")
         .drop(CONTEXT_COLUMNS)
-        .with_columns(like)
+        .with_columns(like, dialect=pl.lit("wirelex", flows["dialect"].dtype))
         .join(lenders.group_by(keys).len("lenders"), keys, maintain_order="left")
         .with_columns(turn=turn % pl.col("lenders"))
         .join(lenders, (*keys, "turn"), maintain_order="left")

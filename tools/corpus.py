@@ -34,6 +34,7 @@ COLUMNS = (
 
 # The data's notes warn that the "Benign" flows to these servers are a bot's.
 _NOT_NORMAL = [ip_network("185.244.25.0/24")]
+_PADDING = 6  # bytes that the original release counts as payload in an empty segment
 _LABEL = pl.col("class")
 
 
@@ -61,12 +62,10 @@ def public(data: Path) -> Iterator[Recording]:
         yield entry(file, flows, _published(flows))
     for file in sorted(data.glob("flows/cic-ids2017-original/*")):
         flows = _read(file)
-        # That release labels the leftovers of closed connections as attacks.
-        yield entry(
-            file,
-            flows,
-            pl.when(pl.col("state").ne_missing("midstream") | (_published(flows) == BENIGN)).then(_published(flows)),
-        )
+        # That release also labels as attacks the leftovers of closed connections, and those that carried nothing.
+        label = _published(flows)
+        carried = (label == Kind.SCAN) | (pl.col("fwd_length_max") > _PADDING)
+        yield entry(file, flows, pl.when((label == BENIGN) | carried).then(label))
 
     for file in sorted(data.glob("flows/zeek-labelled/*")):
         flows = _in_context(file)

@@ -27,6 +27,8 @@ def scenes() -> Iterator[tuple[synth.Traffic, dict[Marker, Kind]]]:
         _visit_server(traffic)
         _poll(traffic, desks[0])
         _meet_peers(traffic, "192.168.7.1")
+        for viewer in ("192.168.7.2", "192.168.7.3", desks[0]):
+            _stream(traffic, viewer)
         yield traffic, _attack(traffic, number, desks)
 
 
@@ -74,6 +76,16 @@ def _meet_peers(traffic: synth.Traffic, desk: str) -> None:
             peer.unanswered(random.randint(2, 5))
         else:
             peer.send(size=random.randint(18, 150))
+
+
+def _stream(traffic: synth.Traffic, desk: str) -> None:
+    """A video fetched piece by piece, so that small requests with large answers alone do not make an exploit."""
+    random = traffic.random
+    connection = protocols.tls_handshake(traffic.connect(desk, "198.51.100.9", 443, 0), "video.example")
+    asked, piece = _between(random, 60, 900), _between(random, 3000, 40_000)
+    for time in traffic.times(connection.clock, _between(random, 0.3, 8), int(_between(random, 20, 150))):
+        protocols.tls_exchange(connection.at(time), traffic.size(int(asked), 0.2), traffic.size(int(piece), 0.4))
+    connection.close()
 
 
 def _retry(traffic: synth.Traffic, source: str, server: str) -> None:
@@ -169,5 +181,6 @@ def _attack(traffic: synth.Traffic, scene: int, desks: list[str]) -> dict[Marker
             *bot(), period=rate(2, 120), count=80, jitter=random.choice((0, 0.05, 0.2)), alive=alive, port=port
         )
     _retry(*bot())
-    synth.heartbleed(*sender(Kind.EXPLOIT), rate=rate(0.5, 3), count=60, port=random.choice((443, 993, 8443)))
+    for port in (443, 443, random.choice((465, 993, 8443))):
+        synth.heartbleed(*sender(Kind.EXPLOIT), rate=rate(0.3, 8), count=int(rate(20, 250)), port=port)
     return marked

@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 
 import synth
 from wirelex import models
-from wirelex.language.context import add_context
+from wirelex.language.context import CONTEXT_COLUMNS, add_context
 from wirelex.language.words import SOURCE_COLUMNS, WORDS
 from wirelex.models.bert import Reader
 from wirelex.readers.rows import read_rows
@@ -74,6 +74,10 @@ def test_it_names_attacks_in_every_dialect(model, tmp_path, attack, options, kin
         assert verdicts["calibrated"].all()
 
 
+def test_heartbleed_is_an_exploit(model, tmp_path):
+    assert model.verdicts(flows_of(tmp_path, synth.heartbleed, ATTACKER, TARGET))["kind"].to_list() == ["exploit"]
+
+
 def test_a_row_s_scores_do_not_depend_on_its_batch(everyday):
     rows, other = everyday.head(300), models.load()
     in_parts = pl.concat([other.score(rows[:1]), *map(other.score, rows[1:].iter_slices(37))])
@@ -98,3 +102,10 @@ def test_no_rows_and_no_columns_are_fine(model, everyday):
 def test_loading_needs_no_training_library():
     code = "import sys, wirelex.models as m; m.load(); print({'torch', 'onnx', 'sklearn'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_a_dialect_that_was_learned_without_context_is_read_without_it(model, everyday):
+    table = everyday.with_columns(dialect=pl.lit("cic-corrected"))
+    assert_frame_equal(model.score(table), model.score(table.drop(CONTEXT_COLUMNS)))
+    assert model.sentences(table)["sender"].unique().to_list() == ["absent"]
+    assert model.sentences(everyday)["sender"][0] != "absent"

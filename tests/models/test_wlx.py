@@ -54,6 +54,7 @@ def test_describe_names_the_words():
         (manifest(format_version=99), "format version 99.*Upgrade"),
         (manifest(runtime="os.system"), "unknown kind 'os.system'"),
         (manifest(classes=["one"], kinds=["benign"]), "do not give the manifest's classes"),
+        (manifest(runtime="baseline"), "is a baseline"),
         (manifest(calibration={}), "damaged"),
         ({wlx.MANIFEST: None}, "not a wirelex model"),
         ({wlx.MANIFEST: b"[" * 100_000}, "damaged"),

@@ -58,7 +58,7 @@ WORDS: dict[str, dict[str, str]] = {
 CATEGORIES = ("protocol", "icmp_type", "icmp_code")
 # Beside the payload, the size with headers would only tell which operating system sent the packets.
 STAND_INS = {"fwd_ip_bytes": "fwd_bytes", "bwd_ip_bytes": "bwd_bytes"}
-CONTEXT_UNITS = {"pair_gap": "s", "src_failed_share": "share", "dst_failed_share": "share"}
+CONTEXT_UNITS = {"pair_gap": "s", "pair_jitter": "", "src_failed_share": "share", "dst_failed_share": "share"}
 # Context is cut at fixed edges: its counts fade smoothly, and finer bins would only make more distinct sentences.
 CONTEXT_EDGES = {
     **dict.fromkeys(CONTEXT_COLUMNS, (1.5, *(3.0 * 2**octave for octave in range(13)))),
@@ -73,12 +73,13 @@ SERVICE_PORTS = (
     *(67, 161, 389, 88, 1900, 5353, 5355, 8080, 993, 0),
 )
 
-_EVERY_LOG = ("protocol", "dst_port", "icmp_type", "icmp_code", "duration", "state", *CONTEXT_COLUMNS)
-_WITH_HEADERS = (*_EVERY_LOG, "iat_mean", "fwd_packets", "bwd_packets", "fwd_ip_bytes", "bwd_ip_bytes")
+_EVERY_LOG = (
+    *("protocol", "dst_port", "icmp_type", "icmp_code", "duration", "iat_mean", "state"),
+    *("fwd_packets", "bwd_packets", "fwd_ip_bytes", "bwd_ip_bytes", *CONTEXT_COLUMNS),
+)
 # What the sources that are poorer than a capture give, by dialect.
 SOURCE_COLUMNS = {
-    "zeek": (*_WITH_HEADERS, "fwd_bytes", "bwd_bytes", "fwd_length_mean", "bwd_length_mean"),
-    "suricata": _WITH_HEADERS,
-    "netflow": _WITH_HEADERS,
-    "argus": (*_EVERY_LOG, "fwd_ip_bytes", "bwd_ip_bytes"),
+    "zeek": (*_EVERY_LOG, "fwd_bytes", "bwd_bytes", "fwd_length_mean", "bwd_length_mean"),
+    **dict.fromkeys(("suricata", "argus", "netflow"), _EVERY_LOG),
+    "nfstream": (*_EVERY_LOG, "iat_max", "syn_count", "fin_count", "rst_count"),
 }

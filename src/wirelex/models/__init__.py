@@ -27,6 +27,8 @@ def load(path: Path | None = None) -> Model:
     path = path or PACKAGED
     try:
         manifest, files = wlx.read(path)
+        if manifest.runtime == "baseline":
+            raise InputError("is a baseline, not a model. Give it to --baseline.")
         if manifest.runtime not in _RUNTIMES:
             raise InputError(f"holds a model of the unknown kind {manifest.runtime!r}. Upgrade wirelex.")
         module, name = _RUNTIMES[manifest.runtime]

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 import safetensors.numpy
 
+from wirelex.language.context import CONTEXT_COLUMNS
 from wirelex.language.fields import ABSENT
 from wirelex.language.tokenizer import Tokenizer
 from wirelex.models.distinct import Memory, distinct
@@ -65,17 +66,19 @@ class Bert(Model):
         for part in (self._screen, self._neighbours):
             part.check(len(self.tokenizer.fields), self.tokenizer.sizes.max())
         self._knows_words = bool(manifest.settings["pretrain"])
+        self._without_context = [str(dialect) for dialect in manifest.settings.get("without_context", ())]
+        self._context = np.flatnonzero(np.isin(self.tokenizer.columns, CONTEXT_COLUMNS))
         self._classes = Memory(self._reader.probabilities)
 
     def probabilities(self, flows: pl.DataFrame) -> np.ndarray:
-        return self._classes(self.tokenizer.encode(flows))
+        return self._classes(self._encode(flows))
 
     def suspects(self, flows: pl.DataFrame) -> np.ndarray:
-        return np.flatnonzero(self._screen.passes(self.tokenizer.encode(flows)))
+        return np.flatnonzero(self._screen.passes(self._encode(flows)))
 
     def novelty(self, flows: pl.DataFrame) -> np.ndarray:
         """The masked-word loss, the two measures of distance, and each word's own loss."""
-        sentences = self.tokenizer.encode(flows)
+        sentences = self._encode(flows)
         first, which = distinct(sentences)
         losses = np.zeros((len(first), len(self.tokenizer.words)))
         if self._knows_words:
@@ -94,13 +97,13 @@ class Bert(Model):
         self.check_outputs(self._reader.probabilities(lowest), novelties=3 + len(self.tokenizer.words))
 
     def sentences(self, flows: pl.DataFrame) -> pl.DataFrame:
-        return self.tokenizer.text(self.tokenizer.encode(flows))
+        return self.tokenizer.text(self._encode(flows))
 
     def explain(self, flows: pl.DataFrame) -> list[tuple[Word, ...]]:
         """Each flow's words, but the absent ones. Those that surprise the model most are telling."""
         if not self._knows_words:
             return super().explain(flows)
-        sentences = self.tokenizer.encode(flows)
+        sentences = self._encode(flows)
         losses, expected = self._reader.masked_words(sentences)
         present = self.tokenizer.present(sentences)
         # Per field, or the longest word would always win.
@@ -118,6 +121,14 @@ class Bert(Model):
             )
             for row, (seen, usual) in enumerate(texts)
         ]
+
+    def _encode(self, flows: pl.DataFrame) -> np.ndarray:
+        """A dialect that was learned and calibrated without context is read without it."""
+        sentences = self.tokenizer.encode(flows)
+        if self._without_context and "dialect" in flows.columns:
+            rows = flows["dialect"].cast(pl.String).is_in(self._without_context).arg_true()
+            sentences[np.ix_(rows.to_numpy(), self._context)] = ABSENT
+        return sentences
 
 
 def _arrays(content: bytes) -> dict[str, Any]:

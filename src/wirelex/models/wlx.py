@@ -32,8 +32,9 @@ def write(path: Path, manifest: Manifest, files: Mapping[str, bytes]) -> None:
             archive.writestr(member, content, zipfile.ZIP_DEFLATED)
 
 
-def read(path: Path) -> tuple[Manifest, dict[str, bytes]]:
-    with _opened(path) as archive:
+def read(path: Path, kind: str = "model") -> tuple[Manifest, dict[str, bytes]]:
+    """`kind` is what the caller wants, "model" or "baseline", for the messages."""
+    with _opened(path, kind) as archive:
         manifest = _manifest(archive)
         return manifest, {name: _content(archive, name) for name in archive.namelist() if name != MANIFEST}
 
@@ -55,31 +56,32 @@ def describe(path: Path) -> dict[str, Any]:
 
 
 @contextmanager
-def damage_reported() -> Iterator[None]:
+def damage_reported(kind: str = "model") -> Iterator[None]:
     """Turn what a malformed model raises while it is taken apart into one message."""
     try:
         yield
     except (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RuntimeError, EOFError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-        raise InputError(f"is a damaged model ({cause[:200]!r}). Copy or train it again.") from error
+        raise InputError(f"is a damaged {kind} ({cause[:200]!r}). Copy or make it again.") from error
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[zipfile.ZipFile]:
+def _opened(path: Path, kind: str = "model") -> Iterator[zipfile.ZipFile]:
+    advice = f"`wirelex {'train' if kind == 'model' else kind}` writes one."
     try:
-        with damage_reported(), zipfile.ZipFile(path) as archive:
+        with damage_reported(kind), zipfile.ZipFile(path) as archive:
             members = archive.infolist()
             if MANIFEST not in archive.namelist():
-                raise InputError("is a zip without a manifest, so not a wirelex model. `wirelex train` writes one.")
+                raise InputError(f"is a zip without a manifest, so not a wirelex {kind}. {advice}")
             if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
                 raise ValueError("a member is packed in an unknown way")
             size = sum(member.file_size for member in members)
             limit = min(_MAX_BYTES, _SMALL_BYTES + _MAX_GROWTH * path.stat().st_size)
             if size > limit or archive.getinfo(MANIFEST).file_size > _MAX_MANIFEST_BYTES:
-                raise InputError(f"would unpack to {size:,} bytes, which no model of its size does. It was not read.")
+                raise InputError(f"would unpack to {size:,} bytes, far too much for its size. It was not read.")
             yield archive
     except (zipfile.BadZipFile, zlib.error) as error:
-        raise InputError("is not a wirelex model, or is cut off or damaged. `wirelex train` writes one.") from error
+        raise InputError(f"is not a wirelex {kind}, or is cut off or damaged. {advice}") from error
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror or error}.") from error
 

@@ -5,11 +5,13 @@ import time
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
+import polars as pl
 import safetensors.numpy
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from wirelex.language.context import CONTEXT_COLUMNS
 from wirelex.models.bert import NEIGHBOURS, NETWORK, SCREEN, Bert, Reader
 from wirelex.models.manifest import BENIGN
 from wirelex.training.distil import distil_screen, kept_neighbours
@@ -72,10 +74,18 @@ class BertMethod(Method):
             "steps": steps,
             "tokenizer": self._strategy,
             "pretrain": self._pretrain,
+            "without_context": _dialects_without_context(task),
             "words": tokenizer.to_json(),
         }
         manifest = task.manifest(self.name, "bert", asdict(recipe) | described)
         return Bert(replace(manifest, columns=tokenizer.columns), files)
+
+
+def _dialects_without_context(task: Task) -> list[str]:
+    if not (columns := [name for name in task.columns if name in CONTEXT_COLUMNS]):
+        return []
+    given = task.train.rows.group_by("dialect").agg(any=pl.any_horizontal(pl.col(columns).is_not_null()).any())
+    return sorted(given.filter(~pl.col("any"))["dialect"].drop_nulls())
 
 
 def train_network(task: Task, lessons: Lessons, recipe: Recipe, steps: int, *, pretrain: bool) -> Network:

@@ -92,11 +92,12 @@ def _field(column: pl.Series, max_bins: int, *, by_quantile: bool, declared: boo
     numbers = numbers[np.isfinite(numbers)].astype(np.float64)
     whole = bool((numbers == numbers.round()).all())
     if declared and name in CONTEXT_EDGES:
-        edges, whole = list(CONTEXT_EDGES[name]), False
+        edges, whole = list(CONTEXT_EDGES[name]), name not in CONTEXT_UNITS
     else:
         edges = _quantile_edges(numbers, max_bins - 2) if by_quantile else _log_edges(numbers, max_bins - 2, whole)
     unit = (COLUMNS[name].unit if name in COLUMNS else CONTEXT_UNITS.get(name, "")) if declared else ""
-    texts = [_range_text(low, high, unit, whole) for low, high in pairwise([-math.inf, *edges, math.inf])]
+    bounds = [-math.inf, *(np.ceil(edges) if whole else edges), math.inf]
+    texts = [_range_text(low, high, unit, whole) for low, high in pairwise(bounds)]
     return Field(name, "number", labels(texts), edges=tuple(edges), stands_in_for=STAND_INS.get(name))
 
 
