@@ -49,20 +49,29 @@ def detection(places: Iterable[Site], folder: Path, repeats: int) -> None:
 
 
 def _found(site: Site, file: Path, false_alarms: int, repeats: int) -> dict[str, Counter[str]]:
-    """Each case is added alone. A forest gets its threshold from the later part, at the baseline's false alarms."""
+    """A forest gets its threshold from the later part itself, at the baseline's false alarms."""
     forests = {name: Forest(site.learning, site.hosts, counting="counts" in name) for name in FINDERS[2:]}
     limits = {name: threshold_for(forest.scores(site.later), false_alarms) for name, forest in forests.items()}
     callers = [host for host in site.hosts if host in site.learning["src_ip"]]
-    random, found = np.random.default_rng(0), {kind: Counter[str]() for kind in cases.ANOMALIES}
-    for kind, make in cases.ANOMALIES.items():
-        for _ in range(repeats):
-            case = make(site, str(random.choice(callers)), random, cases.moment_in(site.later, random))
-            # Only the hours around a case bear on it.
-            near = site.later.filter((pl.col("start") - case.flows["start"][0]).abs() < pl.duration(hours=3))
-            found[kind]["baseline"] += bool(_incident_of(case, near, file))
-            found[kind]["no baseline"] += bool(_incident_of(case, near, None))
-            for name, forest in forests.items():
-                found[kind][name] += forest.scores(case.flows)["score"].max() > limits[name]
+    random = np.random.default_rng(0)
+    added = [
+        (kind, make(site, str(random.choice(callers)), random, cases.moment_in(site.later, random)))
+        for kind, make in cases.ANOMALIES.items()
+        for _ in range(repeats)
+    ]
+    # Each case goes, with the hours of traffic around it, into a week of its own. A baseline knows no dates.
+    weeks = []
+    for week, (_, case) in enumerate(added):
+        near = site.later.filter((pl.col("start") - case.flows["start"][0]).abs() < pl.duration(hours=2))
+        weeks.append(pl.concat([near, case.flows]).with_columns(pl.col("start", "end") + pl.duration(weeks=week)))
+    found = {kind: Counter[str]() for kind in cases.ANOMALIES}
+    for finder, baseline in (("baseline", file), ("no baseline", None)):
+        incidents = wirelex.detect(pl.concat(weeks), baseline=baseline).incidents
+        for kind, case in added:
+            found[kind][finder] += bool(_naming(incidents, case))
+    for name, forest in forests.items():
+        for kind, case in added:
+            found[kind][name] += forest.scores(case.flows)["score"].max() > limits[name]
     return found
 
 

@@ -1,7 +1,6 @@
 """What a baseline has learned, how far it can be trusted, and how the site has drifted, as lines to print."""
 
 import math
-from collections.abc import Sequence
 
 import polars as pl
 
@@ -11,7 +10,7 @@ from wirelex.baselines.counts import Counts, added
 from wirelex.baselines.expectations import KINDS, kinds_of, strangeness
 from wirelex.baselines.learning import Lesson
 from wirelex.baselines.sentences import HOST, PEER, SERVICE
-from wirelex.baselines.stories import deed, service_name
+from wirelex.baselines.stories import deed, service_name, some
 from wirelex.schema.addresses import PRIVATE, address_text, within
 from wirelex.schema.flows import DAY, HOUR
 from wirelex.text import counted, moment, span
@@ -76,7 +75,7 @@ def drift(old: Baseline, new: Baseline) -> dict[str, str]:
         "silent hosts": _hosts(was.tables["hosts"].join(heard["hosts"], HOST, "anti")),
         "new services": _spoken(new_services),
         "faded services": _spoken(faded),
-        "changed kind": _some(changed, len(kinds)),
+        "changed kind": some(changed, len(kinds)),
         "faded habits": "; ".join(f"{habit.kind} by {habit.source}" for habit in lost),
     }
     return {name: fact for name, fact in listed.items() if fact}
@@ -91,7 +90,7 @@ def _home(baseline: Baseline) -> str:
 
 def _candidates(baseline: Baseline) -> str:
     waiting = [routine for routine in baseline.routines if not routine.is_habit]
-    named = _some([f"{routine.kind} by {routine.source}" for routine in waiting[:_MOST_NAMED]], len(waiting))
+    named = some([f"{routine.kind} by {routine.source}" for routine in waiting[:_MOST_NAMED]], len(waiting))
     return named and f"{named}. These keep alerting; if one is yours, give it an [[allow]] entry in --config."
 
 
@@ -103,7 +102,7 @@ def _lone_ties(baseline: Baseline) -> str:
     named = [
         f"{address_text(row, 'host')} to {address_text(row, 'peer')} on {service_name(row)}" for row in _first(ties)
     ]
-    return f"learned as normal, but used by one host with one outside peer: {_some(named, len(ties))}" if named else ""
+    return f"learned as normal, but used by one host with one outside peer: {some(named, len(ties))}" if named else ""
 
 
 def _trial(baseline: Baseline) -> str:
@@ -142,11 +141,11 @@ def _first(rows: pl.DataFrame) -> list[dict]:
 
 
 def _hosts(rows: pl.DataFrame) -> str:
-    return _some([address_text(row, "host") or "" for row in _first(rows)], len(rows))
+    return some([address_text(row, "host") or "" for row in _first(rows)], len(rows))
 
 
 def _services(rows: pl.DataFrame) -> str:
-    return _some([service_name(row) for row in rows.head(_MOST_NAMED).to_dicts()], len(rows))
+    return some([service_name(row) for row in rows.head(_MOST_NAMED).to_dicts()], len(rows))
 
 
 def _spoken(rows: pl.DataFrame) -> str:
@@ -154,8 +153,4 @@ def _spoken(rows: pl.DataFrame) -> str:
         f"{address_text(row, 'host')} {'offers' if row['offers'] else 'uses'} {service_name(row)}"
         for row in _first(rows)
     ]
-    return _some(named, len(rows))
-
-
-def _some(names: Sequence[str], count: int) -> str:
-    return ", ".join(names) + (f" and {count - len(names):,} more" if count > len(names) else "")
+    return some(named, len(rows))

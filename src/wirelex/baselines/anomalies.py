@@ -58,7 +58,7 @@ class Anomalies:
     def scores(self, table: pl.DataFrame) -> pl.DataFrame:
         """SITE_SCORE for each row of a whole table of CORE columns, whatever their order."""
         rows = between_hosts(table.cast(CORE, strict=False)).sort("start", maintain_order=True)
-        odd = self._judged(rows)
+        odd = self._judged(rows, -math.inf)
         highest = odd.group_by(rows["serial"][odd["flow"]]).agg(pl.max("surprise"))
         surprises = pl.Series(dtype=pl.Float64).clear(len(table)).scatter(highest["serial"], highest["surprise"])
         return pl.DataFrame([surprises, (surprises > self._threshold).fill_null(False)], SITE_SCORE, orient="col")
@@ -68,15 +68,15 @@ class Anomalies:
             return []
         return ["No host that the baseline knows speaks in this input. Is it the baseline of another site?"]
 
-    def _judged(self, flows: pl.DataFrame) -> pl.DataFrame:
+    def _judged(self, flows: pl.DataFrame, above: float) -> pl.DataFrame:
         sentences = self._sentences.of(flows)
         self._has_judged = True
         if not self._has_met_a_host:
             self._has_met_a_host = sentences.select(fingerprint(*HOST).is_in(self._known).any()).item()
-        return self._expectations.judged(sentences)
+        return self._expectations.judged(sentences, above)
 
     def _surprising(self, flows: pl.DataFrame) -> pl.DataFrame:
-        odd = self._judged(flows).filter(pl.col("surprise") > self._threshold)
+        odd = self._judged(flows, self._threshold)
         return flows[odd["flow"]].with_columns(odd.select(*TOLD, host=fingerprint(*HOST)).drop("protocol"))
 
     def _tell(self, episode: Episode) -> Story:

@@ -15,7 +15,7 @@ _FIELDS = {
     "targets": HOSTS["dst"].hash(),
     "ports": pl.col("dst_port").hash(),
 }
-_MOST_COMBINATIONS = 4096
+_MOST_COMBINATIONS = 1024
 _CROWD = 100
 _SLOT = pl.col("start") // HOUR
 
@@ -36,19 +36,21 @@ def in_attack(episodes: Iterable[Episode]) -> pl.Expr:
     by_fields = defaultdict(list)
     for episode in episodes:
         if episode.first is not None and episode.last is not None and (listed := _listed(episode)):
-            keys = pl.select(slot=pl.int_range(episode.first // HOUR, episode.last // HOUR + 1, dtype=pl.Int64))
-            for name in listed:
-                keys = keys.join(
-                    pl.Series(name, list(episode.varieties[name].hashes), pl.UInt64).to_frame(), how="cross"
-                )
-            by_fields[listed].append(keys)
+            values = [list(episode.varieties[name].hashes) for name in listed]
+            by_fields[listed].append((episode.first // HOUR, episode.last // HOUR, *values))
     tests = [
-        fingerprint(_SLOT, *(_FIELDS[name] for name in listed)).is_in(
-            pl.concat(keys).select(fingerprint("slot", *listed)).to_series().implode()
-        )
-        for listed, keys in by_fields.items()
+        fingerprint(_SLOT, *(_FIELDS[name] for name in listed)).is_in(_keys(rows, listed).implode())
+        for listed, rows in by_fields.items()
     ]
     return pl.any_horizontal(pl.lit(False), *tests)
+
+
+def _keys(rows: list[tuple], listed: tuple[str, ...]) -> pl.Series:
+    schema = {"first": pl.Int64(), "last": pl.Int64(), **dict.fromkeys(listed, pl.List(pl.UInt64))}
+    keys = pl.DataFrame(rows, schema, orient="row").with_columns(slot=pl.int_ranges("first", pl.col("last") + 1))
+    for name in (*listed, "slot"):
+        keys = keys.explode(name)
+    return keys.select(fingerprint("slot", *listed)).to_series()
 
 
 def _listed(episode: Episode) -> tuple[str, ...]:

@@ -3,7 +3,7 @@
 import io
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
@@ -44,8 +44,8 @@ class Baseline:
             "budget": self.budget,
             "home": list(map(str, self.home)),
             "tick": self.counts.now,
-            "trial": asdict(self.trial),
-            "routines": list(map(asdict, self.routines)),
+            "trial": vars(self.trial),
+            "routines": list(map(vars, self.routines)),
         }
         training = {"flows": self.flows, "watched": self.watched, "spans": self.spans}
         manifest = Manifest(METHODS[0], BASELINE, (), (BENIGN,), (BENIGN,), settings, training)

@@ -8,6 +8,7 @@ from typing import Self
 from wirelex.baselines.counts import HALF_LIFE
 
 MOST_PEAKS = 50_000
+LEAST_PEAK = -2.0  # what is expected seven times a day sets no threshold
 # With few host-days a budget allows less than one alarm. The threshold is then carried on from the third highest peak,
 # so that one or two unnoticed attacks cannot blind it.
 _FEWEST_PEAKS = 3

@@ -13,6 +13,7 @@ from wirelex.baselines.sentences import HOST, PEER, SERVICE
 
 HALF_LIFE = 14 * 24  # ticks
 MOST_ROWS = 3_000_000  # of a table
+CLOCK_BIT = pl.lit(2, pl.UInt32).pow(pl.col("hour"))
 _MOST_PEERS = 2000  # of one host on one service
 _FORGOTTEN = 0.1  # what is left of one visit after 46 days
 
@@ -73,7 +74,7 @@ class Counts:
             hours=weight,
             visits=weight,
             size=pl.col("size") * weight,
-            clock=pl.lit(2, pl.UInt32).pow(pl.col("hour")),
+            clock=CLOCK_BIT,
             last=pl.col("tick"),
         )
         services = added(peers, (*HOST, *SERVICE, "tick", "hour")).with_columns(hours=weight)

@@ -5,9 +5,10 @@ days. It starts from how often the host uses the service, and each word that is 
 says something *new* is judged from how much of what it has said so far was said only once or twice.
 """
 
+import numpy as np
 import polars as pl
 
-from wirelex.baselines.counts import Counts, added
+from wirelex.baselines.counts import CLOCK_BIT, Counts, added
 from wirelex.baselines.lookup import Lookup
 from wirelex.baselines.sentences import HOST, PEER, SERVICE
 from wirelex.language.history import fingerprint
@@ -28,10 +29,11 @@ _TOP_PEERS = 3  # a service's usual size is that of this many peers, so one or t
 _TOP_SIZE = pl.when(pl.len() >= _TOP_PEERS).then(pl.col("size").top_k(_TOP_PEERS).min())
 _ODD_PEER = pl.col("strange_peer") * pl.col("peer_counts")
 _IS_LARGE = pl.col("size") > pl.col("usual_size")
-_ZERO_IF_UNHEARD = (
-    *("novelties", "visits", "regular", "quiet", "peer_hours", "share", "site_peer_hours", "neighbours"),
-    *("visits_then", "watched_then"),
-)
+_IS_QUIET = (pl.col("quiet_clock") & CLOCK_BIT) != 0
+_USUAL = (pl.col("visits") / pl.col("days")).clip(1).log()
+_NEW_PEER = ((pl.col("visits") - pl.col("regular")).clip(0) + 0.5) / (pl.col("visits") + 1)
+_LONELY = pl.col("lonely").fill_null(1)
+_ZERO_IF_UNHEARD = ("novelties", "visits", "regular", "quiet", "peer_hours", "share", "site_peer_hours", "neighbours")
 _SPOKEN = ("speaker", *SERVICE)
 # The /16 of an IPv4 address, or the /32 of an IPv6 one.
 _NETWORK = pl.when(pl.col("peer_hi") == 0).then(pl.col("peer_lo") // 2**16).otherwise(pl.col("peer_hi") // 2**32)
@@ -64,70 +66,71 @@ class Expectations:
         strange = strangeness(counts.now)
         hosts = kinds_of(counts).with_columns(speaker=fingerprint(*HOST))
         peers = _with_site(counts, "peers", (*SERVICE, *PEER)).with_columns(strange)
-        networks = peers.unique(("speaker", *PEER)).group_by("speaker", network=_NETWORK).len("neighbours")
-        self.services = _with_site(counts, "services", SERVICE).with_columns(strange)
-        self.times = _with_site(counts, "times", (*SERVICE, "hour"))
-        self.shares = _shares(hosts, self.services)
-        watch = _watched(counts.tables["watch"])
-        times = _around(self.times, _SPOKEN, "visits").rename({"visits": "visits_then"})
-        services = self.services.join(_regulars(peers), _SPOKEN, "left")
-        services = services.join(_quiet_visits(self.times, times, watch), _SPOKEN, "left")
-        self._host = Lookup(hosts, HOST, "speaker", "kind")
-        self._lookups = (
-            Lookup(services, _SPOKEN, "visits", "regular", "quiet", "service_size", strange_service="strange"),
-            Lookup(peers, (*_SPOKEN, *PEER), peer_hours="hours", peer_size="size", strange_peer="strange"),
+        networks = _networks(peers)
+        services = _with_site(counts, "services", SERVICE).with_columns(strange)
+        speakers = _speakers(counts, hosts, services, networks)
+        self.shares = _shares(hosts, services)
+        self.services = (
+            services.join(_regulars(peers), _SPOKEN, "left")
+            .join(_hours(_with_site(counts, "times", (*SERVICE, "hour")), counts.tables["watch"]), _SPOKEN, "left")
+            .join(speakers.select("speaker", "days", "lonely"), "speaker")
+            .with_columns(pl.col("regular", "quiet", "quiet_clock").fill_null(0))
+            # The most surprise that a peer alone can cause, on a familiar service.
+            .with_columns(ceiling=pl.when(pl.col("strange") == 0).then(-(_NEW_PEER * _LONELY).log() - _USUAL))
         )
-        self._backoffs = (
-            Lookup(_speakers(counts, hosts, self.services, networks), ["speaker"], "days", "novelties", "lonely"),
+        self._host = Lookup(hosts, HOST, "speaker", "kind")
+        self._screen = Lookup(self.services.join(hosts, "speaker"), (*HOST, *SERVICE), "ceiling", "quiet_clock")
+        self._peer = Lookup(peers, (*_SPOKEN, *PEER), peer_hours="hours", peer_size="size", strange_peer="strange")
+        own = ("visits", "regular", "quiet", "quiet_clock", "usual_clock", "service_size")
+        self._lookups = (
+            Lookup(self.services, _SPOKEN, *own, strange_service="strange"),
+            Lookup(speakers, ["speaker"], "days", "novelties", "lonely"),
+            Lookup(networks, ("speaker", "network"), "neighbours"),
             Lookup(self.shares, ("kind", *SERVICE), "share"),
             Lookup(_common_sizes(counts), SERVICE, "common_size"),
             Lookup(peers.filter(pl.col("speaker") == SITE), (*SERVICE, *PEER), site_peer_hours="hours"),
-            Lookup(networks, ("speaker", "network"), "neighbours"),
-            Lookup(times, (*_SPOKEN, "hour"), "visits_then"),
-            Lookup(watch, ["hour"], "watched_then"),
         )
 
-    def judged(self, sentences: pl.DataFrame) -> pl.DataFrame:
-        """The sentences that hold an unusual word, with their `surprise`, its main `topic`, and what was expected."""
-        rows = self._host.added_to(sentences).with_columns(pl.col("speaker").fill_null(SITE))
+    def judged(self, sentences: pl.DataFrame, above: float) -> pl.DataFrame:
+        """The sentences with an unusual word and a `surprise` above this, with its `topic` and what was expected."""
+        # Most sentences are small and on a familiar service, and need few look-ups to prove dull.
+        is_plain = pl.col("ceiling").is_not_null() & (pl.col("size") <= SMALL_UPLOAD)
+        any_peer_will_do = ~pl.col("peer_counts") | ((pl.col("ceiling") < above) & ~_IS_QUIET)
+        rows = self._screen.added_to(sentences).filter(~(is_plain & any_peer_will_do))
+        rows = self._host.added_to(rows).with_columns(pl.col("speaker").fill_null(SITE))
+        rows = self._peer.added_to(rows).filter(~(is_plain & pl.col("strange_peer").eq_missing(0)))
+        rows = rows.with_columns(network=_NETWORK)
         for lookup in self._lookups:
-            rows = lookup.added_to(rows)
-        rows = rows.with_columns(pl.col("strange_service", "strange_peer").fill_null(1))
-        is_strange = pl.col("strange_service") + _ODD_PEER > 0
-        rows = rows.filter(is_strange | (pl.col("size") > SMALL_UPLOAD)).with_columns(network=_NETWORK)
-        for lookup in self._backoffs:
             rows = lookup.added_to(rows)
         # Twice the most that a regular peer ever got is still usual for it.
         own_size = pl.when(pl.col("strange_peer") == 0).then(2 * pl.col("peer_size"))
-        rows = rows.with_columns(
+        known = rows.lazy().with_columns(
             pl.col(_ZERO_IF_UNHEARD).fill_null(0),
+            pl.col("strange_service", "strange_peer").fill_null(1),
             usual_size=pl.max_horizontal(pl.coalesce("service_size", "common_size"), own_size, SMALL_UPLOAD),
         )
-        return _with_surprise(rows.filter(is_strange | _IS_LARGE))
+        unusual = known.filter((pl.col("strange_service") + _ODD_PEER > 0) | _IS_LARGE)
+        return _with_surprise(unusual).filter(pl.col("surprise") > above).collect()
 
 
-def _with_surprise(rows: pl.DataFrame) -> pl.DataFrame:
-    visits, days = pl.col("visits"), pl.col("days")
-    strange_service, strange_peer = pl.col("strange_service"), _ODD_PEER
-    usual = (visits / days).clip(1).log()
-    new_service = (pl.col("novelties") + 0.5) / days * (_ALIEN + (1 - _ALIEN) * pl.col("share"))
-    new_peer = ((visits - pl.col("regular")).clip(0) + 0.5) / (visits + 1)
+def _with_surprise(rows: pl.LazyFrame) -> pl.LazyFrame:
+    visits, strange_service = pl.col("visits"), pl.col("strange_service")
+    new_service = (pl.col("novelties") + 0.5) / pl.col("days") * (_ALIEN + (1 - _ALIEN) * pl.col("share"))
     is_lonely = pl.col("neighbours") <= (pl.col("peer_hours") > 0).cast(pl.UInt32)
-    new_network = pl.when(is_lonely).then(pl.col("lonely").fill_null(1)).otherwise(1)
+    new_peer = _NEW_PEER * pl.when(is_lonely).then(_LONELY).otherwise(1)
     known_to_others = pl.when(pl.col("site_peer_hours") - pl.col("peer_hours") >= FAMILIAR).then(0.5).otherwise(1)
-    is_quiet = pl.col("visits_then") < _QUIET_HOUR * visits * pl.col("watched_then")
-    this_hour = pl.when(is_quiet).then((pl.col("quiet") + 0.5) / (visits + 1)).otherwise(1)
-    this_size = (_TOP_PEERS / visits).clip(0, 1) * (pl.col("usual_size") / pl.col("size")) ** _TAIL
     # Large uploads often go to new peers, so the two together are less rare than their product.
     overlap = pl.when(_IS_LARGE).then(0.5).otherwise(1)
+    this_hour = pl.when(_IS_QUIET).then((pl.col("quiet") + 0.5) / (visits + 1)).otherwise(1)
+    this_size = (_TOP_PEERS / visits).clip(0, 1) * (pl.col("usual_size") / pl.col("size")) ** _TAIL
     rows = rows.with_columns(
-        of_service=strange_service * (usual - new_service.log()),
-        of_peer=-(1 - strange_service) * strange_peer * known_to_others * overlap * (new_peer * new_network).log(),
-        of_hour=-(1 - strange_service) * pl.max_horizontal(strange_peer, _IS_LARGE) * this_hour.log(),
+        of_service=strange_service * (_USUAL - new_service.log()),
+        of_peer=-(1 - strange_service) * _ODD_PEER * known_to_others * overlap * new_peer.log(),
+        of_hour=-(1 - strange_service) * pl.max_horizontal(_ODD_PEER, _IS_LARGE) * this_hour.log(),
         of_upload=pl.when(_IS_LARGE).then(-this_size.log()).otherwise(0),
     )
-    service, peer, upload = (pl.col(f"of_{topic}") for topic in TOPICS)
-    peer += pl.col("of_hour") * strange_peer
+    service, upload = pl.col("of_service"), pl.col("of_upload")
+    peer = pl.col("of_peer") + pl.col("of_hour") * _ODD_PEER
     topic = (
         pl.when((strange_service > 0) & (service >= pl.max_horizontal(peer, upload)))
         .then(pl.lit("service"))
@@ -135,7 +138,7 @@ def _with_surprise(rows: pl.DataFrame) -> pl.DataFrame:
         .then(pl.lit("upload"))
         .otherwise(pl.lit("peer"))
     )
-    return rows.with_columns(surprise=pl.sum_horizontal("^of_.*$") - usual, topic=topic.cast(pl.Enum(TOPICS)))
+    return rows.with_columns(surprise=pl.sum_horizontal("^of_.*$") - _USUAL, topic=topic.cast(pl.Enum(TOPICS)))
 
 
 def _with_site(counts: Counts, name: str, key: tuple[str, ...]) -> pl.DataFrame:
@@ -169,11 +172,27 @@ def _common_sizes(counts: Counts) -> pl.DataFrame:
     return counts.tables["peers"].group_by(SERVICE).agg(common_size=size)
 
 
-def _quiet_visits(times: pl.DataFrame, around: pl.DataFrame, watch: pl.DataFrame) -> pl.DataFrame:
-    """For each speaker and service, the visits that came at an hour which, without them, would be quiet."""
-    rows = times.join(around, (*_SPOKEN, "hour")).join(watch, "hour")
-    is_quiet = pl.col("visits_then") - 1 < _QUIET_HOUR * pl.sum("visits") * pl.col("watched_then")
-    return rows.group_by(_SPOKEN).agg(quiet=(pl.col("visits") * is_quiet).sum())
+def _networks(peers: pl.DataFrame) -> pl.DataFrame:
+    """How many of each speaker's peers are `neighbours` in a network."""
+    distinct = peers.filter(fingerprint("speaker", *PEER).is_first_distinct())
+    return distinct.group_by("speaker", network=_NETWORK).len("neighbours")
+
+
+def _hours(times: pl.DataFrame, watch: pl.DataFrame) -> pl.DataFrame:
+    """For each speaker and service: its quiet and its usual hours as bits, and the visits that broke a quiet."""
+    places = times.select(place=fingerprint(*_SPOKEN).rank("dense") - 1)["place"]
+    services = times.select(*_SPOKEN, places).unique("place").sort("place").drop("place")
+    visits, watched = np.zeros((len(services), 24), np.float32), np.zeros(24, np.float32)
+    visits[places, times["hour"]], watched[watch["hour"]] = times["visits"], watch["hours"]
+    # At the edge of what was watched, quiet proves nothing.
+    share_watched = _around(watched) / max(watched.sum(), 1) * (_around(np.sign(watched)) == 3)
+    total, near = visits.sum(axis=1, keepdims=True), _around(visits)
+    few, bits = _QUIET_HOUR * total * share_watched, 1 << np.arange(24, dtype=np.uint32)
+    return services.with_columns(
+        quiet_clock=(near < few) @ bits,
+        usual_clock=(visits * np.count_nonzero(visits, axis=1, keepdims=True) > _QUIET_HOUR * total) @ bits,
+        quiet=(visits * (near - 1 < few)).sum(axis=1),  # each as if it had not been learned
+    )
 
 
 def _shares(hosts: pl.DataFrame, services: pl.DataFrame) -> pl.DataFrame:
@@ -183,13 +202,6 @@ def _shares(hosts: pl.DataFrame, services: pl.DataFrame) -> pl.DataFrame:
     return familiar.group_by("kind", *SERVICE).agg(users=pl.len(), share=pl.len() / pl.first("alike"))
 
 
-def _watched(watch: pl.DataFrame) -> pl.DataFrame:
-    """The share of the watch that lay around each hour. At the edge of what was watched, quiet proves nothing."""
-    around = _around(watch.with_columns(visits=1), (), "hours", "visits").filter(pl.col("visits") == 3)
-    return around.select("hour", watched_then=pl.col("hours") / watch["hours"].sum())
-
-
-def _around(rows: pl.DataFrame, key: tuple[str, ...], *values: str) -> pl.DataFrame:
+def _around(by_hour: np.ndarray) -> np.ndarray:
     """Each hour of the day with its two neighbours."""
-    shifted = [rows.select(*key, *values, (pl.col("hour") + step) % 24) for step in (23, 0, 1)]
-    return added(pl.concat(shifted), (*key, "hour"))
+    return by_hour + np.roll(by_hour, 1, axis=-1) + np.roll(by_hour, -1, axis=-1)

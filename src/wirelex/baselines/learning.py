@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from wirelex.baselines.baseline import MOST_SPANS, Baseline
-from wirelex.baselines.budget import MOST_PEAKS, Trial
+from wirelex.baselines.budget import LEAST_PEAK, MOST_PEAKS, Trial
 from wirelex.baselines.counts import Counts
 from wirelex.baselines.expectations import Expectations
 from wirelex.baselines.habits import Routine
@@ -143,7 +143,7 @@ class _Trying:
 
     def add(self, visits: pl.DataFrame) -> None:
         self._present = [pl.concat([*self._present, visits.select(*HOST, self._day)]).unique()]
-        odd = self._expectations.judged(visits).select(*TOLD, "tick", self._day)
+        odd = self._expectations.judged(visits, LEAST_PEAK).select(*TOLD, "tick", self._day)
         peer = pl.when(pl.col("topic") != "service").then(fingerprint(*PEER))
         odd = odd.with_columns(pl.col("surprise").round(3), peer=peer)
         highest = pl.concat([*self._odd, odd]).sort("surprise", "tick", *_WORD, descending=True)

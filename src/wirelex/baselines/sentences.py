@@ -24,9 +24,10 @@ _SLIGHT = 2000  # bytes: less than this begins no upload
 # A sensor that missed the start of a connection takes the server for the client.
 _FROM_A_SERVICE = (pl.col("src_port") < 1024) & (pl.col("dst_port") >= 1024)
 _TO_A_CLIENT = (pl.col("src_port") < DYNAMIC_PORTS) & (pl.col("dst_port") >= DYNAMIC_PORTS)
-_BACKWARDS = (
+_SEEN_BACKWARDS = (
     (IS_TCP & (pl.col("state") == "midstream") & (_FROM_A_SERVICE | _TO_A_CLIENT)) | (IS_UDP & _FROM_A_SERVICE)
 ).fill_null(False)
+_BACKWARDS = pl.col("backwards")
 _PORT = pl.when(~(IS_TCP | IS_UDP)).then(0).when(_BACKWARDS).then("src_port").otherwise("dst_port")
 _PING = icmp_type_in([8], [128])
 
@@ -36,17 +37,17 @@ def between_hosts(flows: pl.DataFrame) -> pl.DataFrame:
     return described_flows(flows, 0, ()).filter("placed")
 
 
-def _spoken_by(host: str, peer: str, sent: str, home: Sequence[Network]) -> tuple[pl.Expr, dict[str, pl.Expr]]:
+def _spoken_by(host: str, peer: str, sent: str) -> tuple[pl.Expr, dict[str, pl.Expr]]:
     """Whether the host on one side speaks in a flow, and what it says."""
     offers = _BACKWARDS if host == "src" else ~_BACKWARDS
     # A knock that gets no data back is the caller's doing, and other ICMP than a ping is an answer to something.
     answered = ~IS_ICMP & (pl.col(sent) > 0) & (_BACKWARDS | ~pl.col("failed"))
-    speaks = within(host, home) & pl.when(offers).then(answered).otherwise(~IS_ICMP | _PING)
+    speaks = pl.col(f"{host}_is_home") & pl.when(offers).then(answered).otherwise(~IS_ICMP | _PING)
     words = {
         **{f"host_{half}": pl.col(f"{host}_{half}") for half in ("hi", "lo")},
         **{f"peer_{half}": pl.col(f"{peer}_{half}") for half in ("hi", "lo")},
         "offers": offers,
-        "peer_counts": ~(offers & within(peer, home)),  # a client at home answers for its own choice of server
+        "peer_counts": ~(offers & pl.col(f"{peer}_is_home")),  # a client at home answers for its own choice of server
         "protocol": pl.col("protocol").fill_null(0),
         "port": _PORT.fill_null(0).clip(0, DYNAMIC_PORTS).cast(pl.UInt16),
         "sent": pl.col(sent).fill_null(0).clip(0),
@@ -56,7 +57,8 @@ def _spoken_by(host: str, peer: str, sent: str, home: Sequence[Network]) -> tupl
 
 class Sentences:
     def __init__(self, home: Sequence[Network], evicted: Counter[str]) -> None:
-        self._sides = [_spoken_by("src", "dst", "sent", home), _spoken_by("dst", "src", "received", home)]
+        self._at_home = {f"{side}_is_home": within(side, home) for side in ("src", "dst")}
+        self._sides = [_spoken_by("src", "dst", "sent"), _spoken_by("dst", "src", "received")]
         watch = Watch(
             [fingerprint(*HOST, *SERVICE, *PEER)], HOUR, {"size": pl.col("sent")}, passing=pl.col("sent") < _SLIGHT
         )
@@ -67,7 +69,7 @@ class Sentences:
 
         `size` is what the host has sent this peer in about the last hour, so that an upload in pieces is one upload.
         """
-        numbered = flows.lazy().select(SPOKEN).with_row_index("flow")
+        numbered = flows.select(*SPOKEN, **self._at_home, backwards=_SEEN_BACKWARDS).with_row_index("flow").lazy()
         clients, servers = (numbered.filter(speaks).select("flow", "start", **words) for speaks, words in self._sides)
         sentences = pl.concat([clients, servers]).sort("flow", maintain_order=True).collect()
         sizes = self._uploads.add(sentences)["size"].cast(pl.Float64)

@@ -16,7 +16,7 @@ from wirelex.text import counted
 # What a story is told from, of the columns of a judged sentence.
 TOLD = (
     *(*HOST, *SERVICE, *PEER, "hour", "size", "surprise", "topic", "speaker", "kind", "visits", "regular"),
-    *("usual_size", "peer_hours", "strange_service", "strange_peer", "of_hour", "of_upload"),
+    *("usual_size", "usual_clock", "peer_hours", "strange_service", "strange_peer", "of_hour", "of_upload"),
 )
 _MOST_SERVICES = 4
 _ODD_HOUR = 1.0  # of surprise
@@ -28,9 +28,17 @@ def service_name(row: Row) -> str:
     return f"{name} or above" if row["port"] == DYNAMIC_PORTS else name
 
 
+def some(names: Sequence[str], count: int) -> str:
+    return ", ".join(names) + (f" and {count - len(names):,} more" if count > len(names) else "")
+
+
 class Narrator:
     def __init__(self, expectations: Expectations) -> None:
-        self._expectations = expectations
+        familiar = expectations.services.filter(pl.col("strange") < 0.5).sort("visits", *SERVICE, descending=True)
+        usual = familiar.group_by("speaker", "offers").agg(pl.len(), pl.col("protocol", "port").head(_MOST_SERVICES))
+        self._services = usual.rows_by_key(["speaker", "offers"], unique=True)
+        shares = expectations.shares.sort("share", "kind", descending=True).select(*SERVICE, "kind", "share")
+        self._users = shares.rows_by_key(SERVICE)
 
     def told(self, sentences: Sequence[Row], episode: Episode) -> tuple[str, tuple[Observation, ...]]:
         """The summary and observations of one host's episode, from its most surprising sentence on each topic."""
@@ -60,21 +68,14 @@ class Narrator:
                 "sent within an hour", wording.size(row["size"]), f"up to {wording.size(row['usual_size'])}"
             )
         if row["of_hour"] >= _ODD_HOUR:
-            yield Observation("hour (UTC)", f"{row['hour']:02}:00", self._usual_hours(row))
+            yield Observation("hour (UTC)", f"{row['hour']:02}:00", _usual_hours(row))
 
     def _usual_services(self, row: Row) -> str:
-        own = self._expectations.services.filter(_same(row, "speaker", "offers"), pl.col("strange") < 0.5)
+        count, protocols, ports = self._services.get((row["speaker"], row["offers"]), (0, (), ()))
         names = [
-            service_name(each) for each in own.sort("visits", *SERVICE, descending=True).head(_MOST_SERVICES).to_dicts()
+            service_name({"protocol": protocol, "port": port}) for protocol, port in zip(protocols, ports, strict=True)
         ]
-        more = f" and {len(own) - len(names):,} more" if len(own) > len(names) else ""
-        return ", ".join(names) + more or "none"
-
-    def _usual_hours(self, row: Row) -> str:
-        times = self._expectations.times.filter(_same(row, "speaker", *SERVICE))
-        hours = times.filter(pl.col("visits") >= pl.col("visits").mean() / 4)["hour"].sort()
-        runs = [[hour for _, hour in run] for _, run in groupby(enumerate(hours), lambda pair: pair[1] - pair[0])]
-        return ", ".join(f"{run[0]:02}:00 to {run[-1] + 1:02}:00" for run in runs)
+        return some(names, count) or "none"
 
     def _other_kind(self, sentences: Sequence[Row], episode: Episode) -> str | None:
         """The kind of machine that typically does what this host has begun to do, if that is not its own."""
@@ -84,11 +85,11 @@ class Narrator:
         new = next((row for row in sentences if row["topic"] == "service"), None)
         if own is None or new is None:
             return None
-        users = self._expectations.shares.filter(_same(new, *SERVICE)).sort("share", "kind", descending=True)
-        if own in users["kind"]:
+        shares = dict(self._users.get(tuple(new[name] for name in SERVICE), ()))
+        if own in shares:
             return None
-        if users.height and users["share"][0] >= _TYPICAL:
-            return str(users["kind"][0])
+        if typical := next((kind for kind, share in shares.items() if share >= _TYPICAL), None):
+            return typical
         return "server" if new["offers"] and own != "server" else None
 
 
@@ -107,8 +108,10 @@ def deed(row: Row) -> str:
     return f"{verb} {peer}, a {'rare' if row['peer_hours'] else 'new'} peer, on {service}{when}"
 
 
-def _same(row: Row, *columns: str) -> pl.Expr:
-    return pl.all_horizontal(pl.col(name) == row[name] for name in columns)
+def _usual_hours(row: Row) -> str:
+    hours = [hour for hour in range(24) if row["usual_clock"] >> hour & 1]
+    runs = [[hour for _, hour in run] for _, run in groupby(enumerate(hours), lambda pair: pair[1] - pair[0])]
+    return ", ".join(f"{run[0]:02}:00 to {run[-1] + 1:02}:00" for run in runs)
 
 
 def _one(kind: str) -> str:
