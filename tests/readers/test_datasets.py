@@ -65,3 +65,8 @@ def test_every_container_gives_the_same_rows(tmp_path, write):
 def test_a_table_without_flows_says_what_it_is_good_for(tmp_path):
     ledger = traffic_of(saved(tmp_path / "kdd.txt", f"{KDD_FEATURES},normal\n"))[-1]
     assert "'train' and 'compare'" in ledger.failed[0].error
+
+
+def test_json_keys_that_polars_takes_for_patterns_are_left_out(tmp_path):
+    rows, _ = rows_of(saved(tmp_path / "a.jsonl", '{"*": "x", "^a$": "y", "size": 2, "label": "bad"}\n'))
+    assert rows.select("size", "label").rows() == [(2, "bad")]

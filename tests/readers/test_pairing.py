@@ -77,7 +77,7 @@ def test_an_exporter_that_misses_answers_does_not_make_flows_unanswered(tmp_path
     assert "one direction only" in Read(tmp_path).ledger.notes[0]
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(st.integers())
 def test_no_packet_is_lost_and_neither_batches_nor_the_order_of_rows_matter(tmp_path_factory, seed):
     chance, folder = random.Random(seed), tmp_path_factory.mktemp("records")

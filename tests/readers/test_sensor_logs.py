@@ -57,7 +57,9 @@ def test_eve_names(tmp_path):
         EVENT | {"event_type": "tls", "tls": {"sni": "a.example.org"}},
         EVENT | {"event_type": "tls", "tls": {"version": "TLS 1.2"}},
     ]
+    events[1]["dns"]["answers"] = [{"rdata": "x" * 100}, {"rdata": "y" * 50}]
     names = Read.of(tmp_path, json_text(*events)).names
+    assert columns(names, "size") == [None, 30 + 13 + 150, None, None, None, None]
     assert columns(names, "kind", "type", "result", "request") == [
         *[("dns-question", 16, None, None), ("dns-answer", 16, 3, None)] * 2,
         *[("http", None, 200, "PUT /x"), ("tls", None, None, None)],

@@ -229,3 +229,10 @@ def test_every_public_labelled_log_is_read_whole(shared):
     rows, ledger = rows_of(shared / "flows/zeek-labelled")
     assert (rows.height, rows["label"].null_count()) == (60_309, 0)
     assert not any(record.skipped or record.warnings or record.error for record in ledger.inputs)
+
+
+@pytest.mark.parametrize(
+    "text", [zeek_text("dns", DNS | {"answers": "x" * 200}), json_text(DNS | {"answers": ["x" * 196]})]
+)
+def test_an_answers_size_is_estimated_from_its_text(tmp_path, text):
+    assert columns(Read.of(tmp_path, text).names, "size") == [None, 30 + len(DNS["query"]) + 200]

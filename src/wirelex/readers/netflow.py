@@ -49,13 +49,13 @@ def _datagrams(source: Source) -> Iterator[tuple[bytes, int, int, int]]:
     versions: set[int] = set()
     exporter = pl.struct("src_hi", "src_lo").hash().reinterpret(signed=True)
     for data, datagrams in udp_payloads(replace(source, record=packets)):
-        for at, size, length, *origin in datagrams.select(
+        for at, size, length, row, address, port in datagrams.select(
             "at", "size", "length", "row", exporter, "src_port"
         ).iter_rows():
             if _is_export(message := data[at : at + size].tobytes(), length):
                 exports += 1
                 versions.add(message[1])
-                yield message, *origin
+                yield message, row, address, port
     source.record.format = f"capture of {' and '.join(_NAMES[version] for version in sorted(versions))}"
     if others := packets.read - exports:
         source.record.read += others

@@ -88,9 +88,8 @@ class Collector:
             _skip(record, MALFORMED, int.from_bytes(data[2:4]) * 48 > len(data) - _V5_HEADER)
             return
         at, is_ipfix = _HEADER_BYTES[version], version == IPFIX
-        uptime, seconds, domain = (
-            (None, *struct.unpack_from("!I4xI", data, 4)) if is_ipfix else struct.unpack_from("!II4xI", data, 4)
-        )
+        seconds, domain = struct.unpack_from("!I4xI", data, at - 12)  # both headers end so
+        uptime = None if is_ipfix else int.from_bytes(data[4:8])
         context = (message.row, message.exporter, domain, seconds * SECOND, uptime, None)
         # IPFIX's templates belong to a transport session, and version 9's to an address.
         owner = (message.exporter, message.port if is_ipfix else None, domain)

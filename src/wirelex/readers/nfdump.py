@@ -37,11 +37,14 @@ def _recognises(source: Source) -> bool:
 
 
 def _without_footers(table: Table) -> Table:
+    if not (layout := table.layout):
+        return table
+
     def read(source: Source, dtypes: Types) -> Iterator[pl.DataFrame]:
         blocks = (_FOOTER.sub(lambda found: b"\n" * found[0].count(b"\n"), block) for block in line_blocks(source))
         return read_blocks(blocks, source.record, layout, dtypes)
 
-    return replace(table, read=read) if (layout := table.layout) else table
+    return replace(table, read=read)
 
 
 def _read(source: Source, request: Request) -> Iterator[Part]:

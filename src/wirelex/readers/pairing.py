@@ -33,8 +33,10 @@ _KEY, _LONE = "#key", "#lone"  # lone: a one-way record that found no partner
 _LEAST_EVIDENCE = 10  # connections
 _BLIND_NOTE = "an exporter records most connections in one direction only, so missing answers were taken as unknown"
 _SHOWN_STATES = ["answered", "open", "closed", "reset"]  # those that rest on nothing being absent
-_HINTS = dict.fromkeys(("two_way", "sampled", "cut", "opened"), pl.Boolean())
-_HINTS |= {"fwd_flags": pl.UInt8(), "bwd_flags": pl.UInt8(), "observer": pl.Int64()}  # type: ignore[arg-type]
+_HINTS = pl.Schema(
+    dict.fromkeys(("two_way", "sampled", "cut", "opened"), pl.Boolean)
+    | {"fwd_flags": pl.UInt8, "bwd_flags": pl.UInt8, "observer": pl.Int64}
+)
 _COUNTS = ("packets", "bytes", "ip_bytes")
 # Each reply's type, and its request's.
 _ICMP_REQUESTS = {0: 8, 14: 13, 16: 15, 18: 17, 129: 128, 134: 133, 136: 135}
@@ -46,7 +48,7 @@ def paired(
 ) -> Generator[tuple[str, Part], None, None]:
     """Pass on each dialect and part but for records, whose flows come last: in no order, or else by `row`."""
     with ExitStack() as stack:
-        records: dict[str, Sorter] = defaultdict(lambda: Sorter(pl.Schema(_HINTS), stack, by=_KEY))
+        records: dict[str, Sorter] = defaultdict(lambda: Sorter(_HINTS, stack, by=_KEY))
         one_way = set()
         for dialect, part in parts:
             if part.kind == "records":
@@ -77,7 +79,7 @@ def _with_blind_spots(frames: Iterable[pl.DataFrame], spool: Sorter, ledger: Led
         )
     tally = pl.concat(tallies).group_by("observer").sum()
     blind = tally.filter(pl.col("len") >= _LEAST_EVIDENCE, pl.col("lone") * 2 > pl.col("len"))
-    if blind.height:
+    if blind.height and _BLIND_NOTE not in ledger.notes:
         ledger.notes.append(_BLIND_NOTE)
     unsampled = blind.filter(pl.col("whole") * 2 > pl.col("len"))
     is_blind, is_unsampled = (pl.col("observer").is_in(each["observer"].implode()) for each in (blind, unsampled))

@@ -19,6 +19,7 @@ WAYS = ("fwd", "bwd")
 DNS_PORT = 53
 ETHERNET_HEADER = 14
 MAX_NAME, MAX_REQUEST = 255, 2048  # as from packets
+_DNS_FRAMING = 30  # the header, and the fixed fields of a question and of one record
 _LAST_TIME = 4_102_444_800 * SECOND  # the year 2100
 _LONGEST = 10 * 365 * 86400 * SECOND
 _MOST = 1 << 50  # packets or bytes: sums of them cannot overflow
@@ -139,6 +140,11 @@ def less_per_packet(header: pl.Expr | int) -> list[pl.Expr]:
 
 def host_name(text: pl.Expr) -> pl.Expr:
     return text.str.to_lowercase().str.strip_suffix(".").str.head(MAX_NAME).alias("name")
+
+
+def answer_size(name: pl.Expr, data_bytes: pl.Expr) -> pl.Expr:
+    """An estimate from the text of its records, which is near enough to show a tunnel that downloads."""
+    return (_DNS_FRAMING + name.str.len_bytes() + data_bytes).alias("size")
 
 
 def http_host(text: pl.Expr) -> pl.Expr:

@@ -39,13 +39,14 @@ def _whole(text: pl.Expr) -> pl.Expr:
     return amount(text.cast(pl.Float64, strict=False))
 
 
+_QUESTIONS, _ANSWERS = (pl.List(pl.Struct(_keys(names))) for names in ("rrname rrtype", "rdata"))
 _KEYS = {
     **_keys("timestamp event_type src_ip dest_ip proto flow_id src_port dest_port icmp_type icmp_code"),
     "vlan": pl.List(pl.String),
     "flow": pl.Struct(_keys("start end pkts_toserver pkts_toclient bytes_toserver bytes_toclient")),
     "netflow": pl.Struct(_keys("start end pkts bytes")),
     "tcp": pl.Struct(_keys("tcp_flags tcp_flags_ts tcp_flags_tc")),
-    "dns": pl.Struct(_keys("type rrname rrtype rcode") | {"queries": pl.List(pl.Struct(_keys("rrname rrtype")))}),
+    "dns": pl.Struct(_keys("type rrname rrtype rcode") | {"queries": _QUESTIONS, "answers": _ANSWERS}),
     "http": pl.Struct(_keys("hostname url http_method status")),
     "tls": pl.Struct(_keys("sni")),
 }
@@ -125,8 +126,10 @@ def _names(events: pl.DataFrame, clock: Clock) -> pl.DataFrame:
     ]
     name = pl.coalesce(question("rrname"), dns("rrname"), pl.col("tls").struct.field("sni"))
     rows = events.select(
-        *(LINE, "uid", "protocol", *ends),
+        pl.col(LINE, "uid", "protocol"),
+        *ends,
         sensors.http_request(http("http_method"), http("url")),
+        sensors.answer_size(name, dns("answers").list.eval(pl.element().struct["rdata"].str.len_bytes()).list.sum()),
         name=pl.coalesce(sensors.host_name(name), sensors.http_host(http("hostname"))),
         start=clock.read(events["timestamp"], events[LINE]),
         kind=pl.when(~is_dns).then(kind).when(is_answer).then(pl.lit("dns-answer")).otherwise(pl.lit("dns-question")),

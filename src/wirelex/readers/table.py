@@ -21,6 +21,7 @@ from wirelex.schema.source import Source
 Types = Mapping[str, PolarsDataType]
 
 _SAMPLE_ROWS, _PARQUET_ROWS = 100, 1 << 16
+_UNUSABLE = re.compile(rf"(?s){LINE}|\*|\^.*\$")  # ours, or what Polars takes for a pattern of columns
 
 
 def key(name: str) -> str:
@@ -78,7 +79,7 @@ def _text_table(head: bytes) -> Table | None:
     if b"\0" in head[:1024] or is_json_document(head):
         return None
     if objects := head_objects(head):
-        columns = tuple(dict.fromkeys(name for each in objects for name in each if name != LINE))
+        columns = tuple(dict.fromkeys(name for each in objects for name in each if not _UNUSABLE.fullmatch(name)))
         sample = tuple(tuple("" if each.get(name) is None else str(each[name]) for name in columns) for each in objects)
         return Table(columns, _read_json, sample)
     layout = sniff(head)

@@ -77,11 +77,12 @@ def _shape(source: Source) -> Hashable:
         return header if header.log else None
     first = head_objects(source.head[:_LINES_IN_HEAD])[:1]
     log = _log_with(tuple(first[0])) if first else None
-    return log and (log.name, type(first[0].get("ts")), "id.orig_h" in first[0], "label" in first[0])
+    return log and (log.name, isinstance(first[0].get("ts"), str), "id.orig_h" in first[0], "label" in first[0])
 
 
 def _read(source: Source, request: Request) -> Iterator[Part]:
-    record, clock, seen = source.record, Clock(source.record), {}
+    record, clock = source.record, Clock(source.record)
+    seen: dict[str, None] = {}
     record.dialect = "zeek"
     if header := _first_header(source):
         frames = _tab_separated(source, header, request)
@@ -148,7 +149,7 @@ def _json(source: Source, table: Table, request: Request) -> Iterator[tuple[Log,
         table, columns=table.columns + absent, sample=tuple(row + ("",) * len(absent) for row in table.sample)
     )
     selections = {log.name: _selection(log, table, request) for log in LOGS}
-    dtypes = {table.find(name) or name: pl.String() for name in ("_path", *every)}
+    dtypes: dict[str, pl.DataType] = {table.find(name) or name: pl.String() for name in ("_path", *every)}
     dtypes |= {name: dtype for own, _ in selections.values() for name, dtype in own.items()}
     for rows in table.read(source, dtypes):
         if rows["_path"].count():

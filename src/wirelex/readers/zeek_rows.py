@@ -65,7 +65,7 @@ class Log:
 
 def labelled(table: Table, asked: str | None) -> pl.Expr | None:
     """The label of a labelled conn log: for a malicious row its detailed label, since that names the attack."""
-    columns = {}
+    columns: dict[str, pl.Expr] = {}
     for name in table.columns:
         # IoT-23 joins its labels to the last field with spaces, in the header too.
         words = re.split(r"\s{2,}", name)
@@ -144,7 +144,8 @@ def _lookups(rows: pl.DataFrame, _: Request) -> pl.DataFrame:
     answered = pl.col("rcode").is_not_null()
     asked = pl.col("qtype").is_not_null() | pl.col("rtt").is_not_null() | ~answered
     answered_at = pl.col("start") + microseconds(pl.col("rtt").clip(0, 3600)).fill_null(0)
-    answers = _names(rows.filter(answered), "dns-answer", start=answered_at, result=pl.col("rcode"))
+    size = sensors.answer_size(pl.col("name"), pl.col("answers").str.len_bytes())
+    answers = _names(rows.filter(answered), "dns-answer", size, start=answered_at, result=pl.col("rcode"))
     return pl.concat([_names(rows.filter(asked), "dns-question"), answers], how="diagonal")
 
 
@@ -172,7 +173,7 @@ _CONN = _fields("proto conn_state history", f"duration ip_proto {' '.join(_COUNT
 _HTTP = _fields("method host uri", "status_code")
 LOGS = (
     Log("conn", "flows", ("conn_state",), (), _CONN, _connections),
-    Log("dns", "names", ("query", "trans_id"), (), _fields("proto query", "qtype rcode rtt"), _lookups),
+    Log("dns", "names", ("query", "trans_id"), (), _fields("proto query answers", "qtype rcode rtt"), _lookups),
     Log("http", "names", ("uri", "request_body_len"), ("call_id", "request_from"), _HTTP, _requests),  # not SIP
     Log("ssl", "names", ("server_name", "resumed"), ("client_initial_dcid",), _fields("server_name"), _handshakes),
     Log("ssh", "names", ("auth_success", "auth_attempts"), (), _fields("auth_success"), _logins),
