@@ -35,12 +35,13 @@ _BENIGN = (
 )
 
 _CONTEXT = 5  # a run of this many characters counts once, however many names share it
-_DISCOUNT = 2.0  # taken off each count, so a run seen in one or two names leaves no trace of its own
+_DISCOUNT = 2.0  # taken off each count, so three characters that one or two names have get no cost of their own
 _NOISE = 0.01  # the chance of any character at all
 
 _COMPOSED = 40_000  # requests of each class
 _REAL_REPEATS = 5
-_EPOCHS, _LEARNING_RATE, _MARGIN = 6, 0.02, 2.0
+_EPOCHS, _LEARNING_RATE = 6, 0.1
+_ATTACK_MARGIN, _HARMLESS_MARGIN = 6.0, 4.0  # in log odds
 
 
 def characters_without(fold: int, data: Path) -> AbstractContextManager[object]:
@@ -110,16 +111,18 @@ def _descend(data: np.ndarray, ends: np.ndarray, first_attack: int, order: np.nd
         size = requests.decode(data, ends[row - 1] if row else 0, ends[row], text)
         weight, start, end = requests.heaviest_stretch(text, size, weights)
         sign = 1 if row >= first_attack else -1
+        fading = requests.FADING
         if sign > 0 and weight < 1:
-            start, end = 0, size  # nothing stands out yet
-        change = (
-            sign * _LEARNING_RATE * (1 - step / len(order)) / (1 + np.exp(sign * (requests.PRIOR + weight) - _MARGIN))
-        )
+            start, end, fading = 0, size, 1.0  # nothing stands out yet
+        shortfall = (_ATTACK_MARGIN if sign > 0 else _HARMLESS_MARGIN) - sign * (requests.PRIOR + weight)
+        change = sign * _LEARNING_RATE * (1 - step / len(order)) / (1 + np.exp(-shortfall))
         latest = np.uint64(0)
         for at in range(end):
             latest = latest << np.uint64(8) | np.uint64(text[at])
-            for run in requests.RUNS:
-                weights[requests.slot_of(latest, run)] += change * (at >= start)
+            if at >= start:
+                faded = change * fading ** (end - 1 - at)
+                for run in requests.RUNS:
+                    weights[requests.slot_of(latest, run)] += faded
 
 
 def main() -> None:

@@ -3,7 +3,6 @@
 `domains.py` reads DNS names and `requests.py` reads HTTP request lines. tools/build_characters.py learns the weights.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -12,6 +11,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
+
+from wirelex.models.distinct import distinct
 
 PACKAGED = Path(__file__).with_name("characters.safetensors")
 
@@ -33,7 +34,7 @@ def as_bytes(texts: pl.Series) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
     return np.frombuffer(joined, np.uint8), np.cumsum(texts.str.len_bytes().fill_null(0).to_numpy(), dtype=np.int64)
 
 
-def for_each_distinct(texts: pl.Series, read: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    """What `read` gives for each text, though it sees each only once."""
-    distinct = texts.unique()
-    return texts.replace_strict(distinct, read(distinct))
+def distinct_texts(texts: pl.Series) -> tuple[pl.Series, NDArray[np.int32]]:
+    """Each text once, and for every row which of those it is. Traffic repeats itself."""
+    first, which = distinct(texts.hash().to_numpy().view(np.uint8).reshape(-1, 8))
+    return texts.gather(first), which

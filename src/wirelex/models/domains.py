@@ -22,6 +22,7 @@ _SYMBOL_OF = np.array([ALPHABET.find(chr(byte)) % (OTHER + 1) for byte in range(
 _LAST_HEX_LETTER, _FIRST_DIGIT, _HYPHEN = (ALPHABET.index(character) for character in "f0-")
 _DOT, _BACKSLASH, _STAR, _BANG = b".\\*!"
 _PUNYCODE = tuple(b"xn--")
+_HUMAN_BITS = 12
 _SHORTEST_DENSE = 6
 _LONGEST_WORDS = 44  # a longer label is data, however it reads
 _LONGEST_LOCAL_SUFFIX = 15
@@ -43,6 +44,7 @@ def read_names(names: pl.Series) -> pl.DataFrame:
     `public`: anyone may register such a domain. `hosted`: from a company, such as a CDN, and not from a registry.
     `randomness`: of the label that was registered.
     """
+    names, which = characters.distinct_texts(names)
     data, ends = characters.as_bytes(names)
     columns = {
         "domain": np.zeros(len(ends), np.uint64),
@@ -53,7 +55,7 @@ def read_names(names: pl.Series) -> pl.DataFrame:
         "randomness": np.zeros(len(ends), np.float32),
     }
     _read(data, ends, _suffixes(), characters.weights().names, *columns.values())
-    return pl.DataFrame(columns)
+    return pl.DataFrame({name: column[which] for name, column in columns.items()})
 
 
 @cache
@@ -124,7 +126,7 @@ def _suffix(data: np.ndarray, first: int, end: int, table: np.ndarray) -> tuple[
 def _randomness(data: np.ndarray, at: int, end: int, costs: np.ndarray) -> tuple[float, int]:
     """Of one label, and its length. An escaped byte is one character."""
     earlier = last = EDGE
-    cost = length = digits = late_letters = others = 0
+    cost = length = digits = late_letters = hyphens = others = 0
     while at < end:
         symbol = np.int64(_SYMBOL_OF[data[at]])
         at += 4 if data[at] == _BACKSLASH else 1
@@ -133,10 +135,12 @@ def _randomness(data: np.ndarray, at: int, end: int, costs: np.ndarray) -> tuple
         length += 1
         digits += _FIRST_DIGIT <= symbol < _HYPHEN
         late_letters += _LAST_HEX_LETTER < symbol < _FIRST_DIGIT
+        hyphens += symbol == _HYPHEN
         others += symbol == OTHER
-    # Few generators use digits alone, and many real names do, so those get no alphabet of their own.
     even_bits = 6.0 if others else 4.7 if not digits else 5.17 if late_letters else 4.0
-    return cost / COST_PER_BIT - length * even_bits, length
+    # Many real names have a hyphen or are little more than a number, and few generators make such names.
+    is_human = hyphens > 0 or length - digits <= 1
+    return cost / COST_PER_BIT - length * even_bits - is_human * _HUMAN_BITS, length
 
 
 @inline

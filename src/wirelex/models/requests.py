@@ -12,7 +12,8 @@ from wirelex.models import characters
 
 RUNS = (1, 2, 3, 4, 6)  # the lengths of the runs, in bytes
 SLOT_BITS = 17
-WEIGHT_PER_UNIT = 32  # of log odds
+WEIGHT_PER_UNIT = 16  # of log odds
+FADING = 0.96  # with each byte, so that a long list does not add up to an attack
 PRIOR = -8.0  # the log odds of a request with nothing against it
 
 # No injection does without punctuation, a space in the target, a step up, or a path or a URL as a value.
@@ -42,8 +43,9 @@ _PLAIN = np.array([_plain(byte) for byte in range(256)], np.uint8)
 
 def attack_odds(requests: pl.Series) -> pl.Series:
     """The log odds that each request is an attack."""
+    requests, which = characters.distinct_texts(requests)
     data, ends = characters.as_bytes(requests)
-    return pl.Series(_odds(data, ends, characters.weights().requests))
+    return pl.Series(_odds(data, ends, characters.weights().requests)[which])
 
 
 @inline
@@ -80,7 +82,7 @@ def decode(data: np.ndarray, first: int, end: int, text: np.ndarray) -> int:
     for at in range(first, end):
         text[size] = data[at]
         size += 1
-        while True:
+        while _HEX_VALUE[text[size - 1]] >= 0 or text[size - 1] >= _FOREIGN:
             length, byte = _last_escape(text, size)
             if byte < 0:
                 break
@@ -111,10 +113,13 @@ def heaviest_stretch(text: np.ndarray, size: int, weights: np.ndarray) -> tuple[
     best_start = best_end = start = 0
     for at in range(size):
         latest = latest << np.uint64(8) | np.uint64(text[at])
+        weight *= FADING
         if weight <= 0:
             weight, start = 0.0, at
+        added = 0
         for run in RUNS:
-            weight += weights[slot_of(latest, run)]
+            added += weights[slot_of(latest, run)]
+        weight += added
         if weight > best:
             best, best_start, best_end = weight, start, at + 1
     return best, best_start, best_end

@@ -16,10 +16,12 @@ RANDOM_BITS = 6.0  # from here a registered label looks random
 _NO_SUCH_NAME = 3
 _IS_QUESTION = pl.col("kind") == "dns-question"
 _FAILED = (pl.col("kind") == "dns-answer") & (pl.col("result") == _NO_SUCH_NAME)
+_RESOLVED = (pl.col("kind") == "dns-answer") & (pl.col("result") == 0)
 _RANDOM = pl.col("randomness") > RANDOM_BITS
-# Ordinary domains are only there to be counted, so one in so many stands for them.
+# Ordinary domains and names that resolve are only there to be counted, so one in so many stands for them.
 _THINNING = 8
-_IS_COUNTED = pl.col("domain") // 2**32 % _THINNING == 0
+_IS_COUNTED = _IS_QUESTION & (pl.col("domain") // 2**32 % _THINNING == 0)
+_ANSWER_THINNING = 4
 
 
 def _registered(rows: pl.DataFrame) -> pl.DataFrame:
@@ -31,7 +33,9 @@ def _registered(rows: pl.DataFrame) -> pl.DataFrame:
 _ORDINARY = _THINNING * pl.col("ordinary")
 # Real domains that look random exist, and are a small part of what a client asks for.
 _RANDOM_AND_FAILING = (pl.col("random_failed") > 9) & (pl.col("random_failed") > pl.col("random") / 3)
-_MOSTLY_RANDOM = (pl.col("random") > 30) & (pl.col("random") > _ORDINARY / 2)
+# Where answers were not captured, it takes more of them, and they must be a good part of the whole.
+_RESOLVING = _ANSWER_THINNING * pl.col("random_resolved") > pl.col("random") / 6
+_MOSTLY_RANDOM = (pl.col("random") > 30) & (pl.col("random") > _ORDINARY / 2) & ~_RESOLVING
 # Names made of words pass for real ones, and only their failing gives them away.
 _MOSTLY_FAILING = (pl.col("failed") > 60) & (pl.col("failed") > (_ORDINARY + pl.col("random")) / 2)
 
@@ -64,7 +68,7 @@ GENERATED_DOMAINS = Behaviour(
     technique="T1568.002",
     stream="names",
     about=SOURCE,
-    where=_IS_QUESTION | _FAILED,
+    where=_IS_QUESTION | _FAILED | (_RESOLVED & (pl.col("name").hash() % _ANSWER_THINNING == 0)),
     prepare=_registered,
     watch=Watch(
         ["src"],
@@ -74,9 +78,11 @@ GENERATED_DOMAINS = Behaviour(
             "random": _domain_when(_RANDOM),
             "failed": _domain_when(_FAILED),
             "random_failed": _domain_when(_RANDOM & _FAILED),
+            "random_resolved": _domain_when(_RANDOM & _RESOLVED),
         },
     ),
-    belongs=_RANDOM | _FAILED,
+    # An earlier typing mistake is not where it began.
+    belongs=(_RANDOM & ~_RESOLVED) | (_FAILED & (pl.col("failed") > 5)),
     trips=(_RANDOM & (_RANDOM_AND_FAILING | _MOSTLY_RANDOM)) | (_FAILED & _MOSTLY_FAILING),
     totals={"sure": _RANDOM_AND_FAILING | _MOSTLY_RANDOM},
     varieties={"domains": pl.col("domain"), "random": _domain_when(_RANDOM), "failed": _domain_when(_FAILED)},

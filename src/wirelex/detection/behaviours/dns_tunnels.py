@@ -1,5 +1,7 @@
 """DNS tunnels: a client asks for ever new names under one domain, and the names or their answers carry data."""
 
+import re
+
 import polars as pl
 
 from wirelex.detection import wording
@@ -18,18 +20,22 @@ _IS_VISIT = (pl.col("kind") == "tls") | (pl.col("kind") == "http")
 # Any type but A, NS, SOA, PTR, AAAA, DS, DNSKEY, SVCB and HTTPS, which browsing and resolving ask for all day.
 _FOR_DATA = ~pl.col("type").is_in([0, 1, 2, 6, 12, 28, 43, 48, 64, 65]).fill_null(True)
 _FULL_ANSWER = (_IS_ANSWER & _FOR_DATA & (pl.col("size") > _NAME.str.len_bytes() + 200)).fill_null(False)
-_SHORTEST_TOKEN = 12
+_SHORTEST_TOKEN = 16
+_LONG = pl.col("domain_at") > 100  # whatever its labels read like
 
 # Security products that send their queries through DNS by design, in encodings that look like a tunnel's.
 _REPUTATION_SERVICES = (
     *("barracudabrts.com", "cymru.com", "e5.sk", "mcafee.com", "senderbase.org", "sophosxl.com", "sophosxl.net"),
     *("spamhaus.net", "spamhaus.org", "spameatingmonkey.net", "surbl.org", "trendmicro.com", "uribl.com"),
 )
-_EXEMPT = pl.any_horizontal(_NAME.str.ends_with(f".{domain}") for domain in (*_REPUTATION_SERVICES, "arpa"))
+_EXEMPT = _NAME.str.contains(rf"\.(?:arpa|{'|'.join(map(re.escape, _REPUTATION_SERVICES))})$")
 # Mail's keys and policies, and a whole name with a search suffix or a block list's zone after it.
-_BUILT_FROM_NAMES = _NAME.str.contains(r"(?:^|\.)(?:_[a-z0-9-]+|dkim)\.|\.(?:com|net|org)\.[^.]+\.[^.]{3}")
+_BUILT_FROM_NAMES = _NAME.str.contains(
+    r"(?:^|\.)(?:_[a-z0-9-]+|dkim)\.|\.(?:com|net|org|info|biz|xyz|top|ru)\.[^.]+\.[^.]{3}"
+)
 # MD5, SHA-1 or SHA-256 in hexadecimal, as a file's reputation is asked for.
 _ONE_DIGEST = (_DENSE <= 72) & _NAME.str.contains(r"^(?:[0-9a-f]{32}|[0-9a-f]{40}|[0-9a-f]{32}\.[0-9a-f]{32})\.")
+_HAS_AN_EXCUSE = _BUILT_FROM_NAMES | _ONE_DIGEST
 
 # Three grades of evidence, and the distinct names that each takes.
 _CRAMMED, _CARRYING, _TOKENS = "crammed", "carrying", "tokens"
@@ -39,11 +45,9 @@ _GRADE = (
     .then(None)
     .when(_DENSE > 72)
     .then(pl.lit(_CRAMMED))
-    .when(_BUILT_FROM_NAMES)
-    .then(None)
-    .when(_ONE_DIGEST)
+    .when("excused")
     .then(pl.lit(_TOKENS))
-    .when(_FULL_ANSWER | (_FOR_DATA & (_DENSE > 0)) | (_DENSE > 44) | (pl.col("domain_at") > 100))
+    .when(_FULL_ANSWER | (_FOR_DATA & (_DENSE > 0)) | (_DENSE > 44) | _LONG)
     .then(pl.lit(_CARRYING))
     .otherwise(pl.lit(_TOKENS))
 )
@@ -51,10 +55,10 @@ _GRADE = (
 
 def _graded(rows: pl.DataFrame) -> pl.DataFrame:
     rows = rows.hstack(read_names(rows["name"]))
-    rows = rows.filter(
-        _FULL_ANSWER | (_DENSE >= _SHORTEST_TOKEN) | (_FOR_DATA & (_DENSE > 0)) | (pl.col("domain_at") > 100)
-    )
-    return rows.with_columns(grade=_GRADE, digest=_ONE_DIGEST).filter(pl.col("grade").is_not_null())
+    in_the_name = (_DENSE >= _SHORTEST_TOKEN) | (_FOR_DATA & (_DENSE > 0)) | _LONG
+    # An answer counts only where its question did not, so a log without sizes tells the same as its capture.
+    rows = rows.filter(in_the_name != _IS_ANSWER)
+    return rows.with_columns(excused=_HAS_AN_EXCUSE).with_columns(grade=_GRADE).filter(pl.col("grade").is_not_null())
 
 
 # A tracker's or a CDN's name is looked up in order to connect to it.
@@ -75,7 +79,6 @@ def _tell(episode: Episode) -> Story:
     under += f" and {counted(others, 'other domains')}" if others else ""
     is_sure = totals["sure"] or (totals["once"] > names.count / 2 and names.count > _TOKENS_A_SECOND * episode.seconds)
     what = "tunnels data" if is_sure else "may be tunnelling data"
-    asked = totals["questions"] or episode.count
     observations = [
         Observation("distinct names", str(names), "a few, asked again and again"),
         Observation("random characters in a name", f"up to {episode.peaks['dense']}", "none, or one short token"),
@@ -85,7 +88,7 @@ def _tell(episode: Episode) -> Story:
         observations.append(Observation("data in large answers", wording.size(totals["answered"]), "none"))
     return Story(
         f"{episode.source} {what} through DNS, asking {wording.targets(episode)} for {names} different names {under} "
-        f"({wording.rate(asked, episode, 'look-ups')}): find the program or, if it is a resolver, the client behind it.",
+        f"in {wording.lasting(episode)}: find the program or, if it is a resolver, the client behind it.",
         tuple(observations),
         Severity.MEDIUM if is_sure else Severity.LOW,
     )
@@ -97,7 +100,7 @@ DNS_TUNNEL = Behaviour(
     technique="T1071.004",
     stream="names",
     about=SOURCE,
-    where=(_IS_QUESTION & _FOR_DATA) | _FULL_ANSWER | (~_IS_ANSWER & (_NAME.str.len_bytes() > _SHORTEST_TOKEN + 4)),
+    where=(_IS_QUESTION & _FOR_DATA) | _FULL_ANSWER | (~_IS_ANSWER & (_NAME.str.len_bytes() > _SHORTEST_TOKEN + 6)),
     prepare=_graded,
     watch=Watch(
         # A client that talks straight to the attacker's server may end each name in another domain.
@@ -113,8 +116,7 @@ DNS_TUNNEL = Behaviour(
     trips=_SURE | _SUSPECT,
     totals={
         "sure": _SURE,
-        "once": _SUSPECT & _ASKED_ONCE & ~pl.col("digest"),
-        "questions": _IS_QUESTION,
+        "once": _SUSPECT & _ASKED_ONCE & ~pl.col("excused"),
         "for_data": _FOR_DATA,
         "answered": pl.when(_FULL_ANSWER).then("size").otherwise(0),
     },
