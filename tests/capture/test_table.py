@@ -137,10 +137,10 @@ def test_a_full_table_evicts_the_oldest_and_loses_no_packet(monkeypatch, limit, 
 
 
 def test_a_full_memory_says_so(monkeypatch):
-    monkeypatch.setattr(table, "MEMORY_ENTRIES", 8)
+    monkeypatch.setattr(table, "MEMORY_ENTRIES", 16)
     result = metered([(time, udp(src=("10.0.0.1", port))) for time in (0, 100, 130) for port in range(20)])
-    assert result.ledger.evicted == {"memory of long connections": 12}
-    assert result.flows["continued"].sum() == 8
+    assert result.ledger.evicted == {"memory of long connections": 4}
+    assert result.flows["continued"].sum() == 16
 
 
 RATES = ["end_reason", "bytes_per_s", "bwd_packets_per_s", "length_mean"]

@@ -22,7 +22,7 @@ OPEN_TCP_PAUSE = 3 * 3600 * SECOND
 OTHER_PAUSE = 60 * SECOND
 
 MEMORY_ENTRIES = 1 << 19
-_WAYS = 8
+_WAYS = 16
 
 FLOW = layout(
     ends=ENDS,

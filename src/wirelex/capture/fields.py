@@ -45,7 +45,7 @@ def looked_up(values: Sequence[str] | pl.Series, index: pl.Expr, dtype: pl.DataT
 @cache
 def _places(dtype: np.dtype, start: int = 0) -> dict[str, tuple[int, int, int]]:
     """For each field: the 64-bit word of the record that holds it, its shift there and its mask."""
-    places = {}
+    places: dict[str, tuple[int, int, int]] = {}
     for name, (inner, offset, *_) in (dtype.fields or {}).items():
         if inner.fields:
             places |= {f"{name}.{field}": place for field, place in _places(inner, start + offset).items()}
