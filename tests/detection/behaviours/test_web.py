@@ -77,6 +77,7 @@ def test_passwords_in_the_query_are_counted_and_not_shown(office, told):
         ("/api/v1/status?at={}", {"body": "poll"}),
         ("/api/auth/session?at={}", {}),
         ("/login?at={}", {}),
+        ("/feed?bypass={}", {}),
         ("/snapshot.cgi?user=viewer&pwd=same&at={}", {}),
         ("/api/v1/jobs?at={}", {"status": 401}),
     ],

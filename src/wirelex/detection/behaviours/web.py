@@ -60,7 +60,8 @@ WEB_INJECTION = Behaviour(
 
 _LOGIN_PAGE = r"log-?[io]n|sign[-_]?[io]n|authenticate|j_security_check|xmlrpc\.php|auth\.owa"
 _POSTS_LOGIN = rf"^POST [^?]*(?i:(?:{_LOGIN_PAGE})(?:[-_]?(?:check|form))?)(?:\.[a-z]+)?/?(?:[?;]|$)"
-_PASSWORD = r"(?:[Pp]ass(?:word|wd)?|[Pp]wd)=([^&]*)"
+_PASSWORD = r"(?:[?&_]pass|[Pp]assword|[Pp]asswd|[Pp]wd)=([^&]*)"
+_MAY_SUBMIT = _REQUEST.str.contains(f"{_POSTS_LOGIN}|{_PASSWORD}")
 _REFUSED = _STATUS.is_in([401, 403]).fill_null(False)
 _SUBMITS = pl.col("posts") | pl.col("password").is_not_null()
 _IS_TRY = _SUBMITS | _REFUSED
@@ -115,8 +116,7 @@ WEB_GUESSING = Behaviour(
     technique="T1110.001",
     stream="names",
     about=SOURCE,
-    where=_REQUEST.str.contains(f"{_POSTS_LOGIN}|{_PASSWORD}")
-    | ((pl.col("kind") == "http") & (_REFUSED | _IS_COUNTED)),
+    where=_MAY_SUBMIT | ((pl.col("kind") == "http") & (_REFUSED | _IS_COUNTED)),
     prepare=_without_passwords,
     watch=Watch(
         ["src", "dst", "dst_port"],
