@@ -26,7 +26,7 @@ from wirelex.baselines.budget import poisson_interval
 from wirelex.schema.incidents import Incident
 
 DATA = Path(__file__).parents[2] / "shared" / "data"
-FINDERS = ("baseline", "no baseline", "forest", "forest with counts")
+FINDERS = ("baseline", "no baseline", "forest", "forest with counts", "the same, flagging 1% of flows")
 
 
 def detection(places: Iterable[Site], folder: Path, repeats: int) -> None:
@@ -50,8 +50,10 @@ def detection(places: Iterable[Site], folder: Path, repeats: int) -> None:
 
 def _found(site: Site, file: Path, false_alarms: int, repeats: int) -> dict[str, Counter[str]]:
     """A forest gets its threshold from the later part itself, at the baseline's false alarms."""
-    forests = {name: Forest(site.learning, site.hosts, counting="counts" in name) for name in FINDERS[2:]}
+    forests = {name: Forest(site.learning, site.hosts, counting="counts" in name) for name in FINDERS[2:4]}
     limits = {name: threshold_for(forest.scores(site.later), false_alarms) for name, forest in forests.items()}
+    forests[FINDERS[4]] = forests[FINDERS[3]]
+    limits[FINDERS[4]] = forests[FINDERS[4]].scores(site.later)["score"].quantile(0.99)
     callers = [host for host in site.hosts if host in site.learning["src_ip"]]
     random = np.random.default_rng(0)
     added = [
@@ -79,7 +81,7 @@ def _hidden(site: Site, file: Path) -> Iterable[tuple[str, ...]]:
     for name, earlier, case in cases.hidden_attacks(site, np.random.default_rng(0)):
         learned = wirelex.baseline(pl.concat([site.learning, earlier]), file)
         reported = _naming(learned.detection.incidents, Case(case.host, case.peer, earlier))
-        told = reported or ("alarm" if case.peer and case.peer in str(learned.facts) else None)
+        told = reported or ("named" if case.peer and case.peer in str(learned.facts) else None)
         yield name, *(kind or "no" for kind in (told, *(_incident_of(case, site.later, each) for each in (file, None))))
 
 

@@ -19,10 +19,13 @@ OWN_HISTORY = 5.5  # hours in which a host must have spoken, before it is judged
 FAMILIAR = 5  # hours in which a word must have been said
 SMALL_UPLOAD = 250_000
 WORKSTATION_PEERS = 40
+EVERYDAY_PORTS = (53, 80, 123, 443)
 SITE = 0  # the speaker that stands for all hosts together
 
 _QUIET_TICKS = 8 * 24  # a weekly job stays familiar; what has been silent for twice as long is new again
 _ALIEN = 0.02  # the share of a host's new services that no host of its kind has
+_EVERYDAY = 0.2  # the same for names, time and the web, which any machine may come to need
+_UNSEEN_PEERS = 0.1  # the strangers allowed for on a service that has had none
 _QUIET_HOUR = 0.2  # of a service's mean traffic
 _TAIL = 1.5  # an upload of twice the size is 2**_TAIL times as rare
 _TOP_PEERS = 3  # a service's usual size is that of this many peers, so one or two odd uploads teach nothing
@@ -31,7 +34,7 @@ _ODD_PEER = pl.col("strange_peer") * pl.col("peer_counts")
 _IS_LARGE = pl.col("size") > pl.col("usual_size")
 _IS_QUIET = (pl.col("quiet_clock") & CLOCK_BIT) != 0
 _USUAL = (pl.col("visits") / pl.col("days")).clip(1).log()
-_NEW_PEER = ((pl.col("visits") - pl.col("regular")).clip(0) + 0.5) / (pl.col("visits") + 1)
+_NEW_PEER = ((pl.col("visits") - pl.col("regular")).clip(0) + _UNSEEN_PEERS) / (pl.col("visits") + 1)
 _LONELY = pl.col("lonely").fill_null(1)
 _ZERO_IF_UNHEARD = ("novelties", "visits", "regular", "quiet", "peer_hours", "share", "site_peer_hours", "neighbours")
 _SPOKEN = ("speaker", *SERVICE)
@@ -115,7 +118,8 @@ class Expectations:
 
 def _with_surprise(rows: pl.LazyFrame) -> pl.LazyFrame:
     visits, strange_service = pl.col("visits"), pl.col("strange_service")
-    new_service = (pl.col("novelties") + 0.5) / pl.col("days") * (_ALIEN + (1 - _ALIEN) * pl.col("share"))
+    least_share = pl.when(pl.col("port").is_in(EVERYDAY_PORTS) & ~pl.col("offers")).then(_EVERYDAY).otherwise(_ALIEN)
+    new_service = (pl.col("novelties") + 0.5) / pl.col("days") * pl.max_horizontal("share", least_share)
     is_lonely = pl.col("neighbours") <= (pl.col("peer_hours") > 0).cast(pl.UInt32)
     new_peer = _NEW_PEER * pl.when(is_lonely).then(_LONELY).otherwise(1)
     known_to_others = pl.when(pl.col("site_peer_hours") - pl.col("peer_hours") >= FAMILIAR).then(0.5).otherwise(1)

@@ -14,21 +14,24 @@ from wirelex.schema.flows import HOUR
 # What a sentence is made from, of the columns that `described_flows` gives.
 SPOKEN = (
     *("start", "src_hi", "src_lo", "dst_hi", "dst_lo", "src_port", "dst_port", "protocol", "icmp_type"),
-    *("state", "failed", "sent", "received"),
+    *("state", "failed", "fwd_packets", "bwd_packets", "sent", "received"),
 )
 HOST, PEER = ("host_hi", "host_lo"), ("peer_hi", "peer_lo")
 SERVICE = ("offers", "protocol", "port")
 DYNAMIC_PORTS = 32768  # from here up a port is a program's passing choice, so all are one word
 _SLIGHT = 2000  # bytes: less than this begins no upload
 
-# A sensor that missed the start of a connection takes the server for the client.
+# A sensor takes the server for the client if it missed the opening, or the question went to a multicast address.
 _FROM_A_SERVICE = (pl.col("src_port") < 1024) & (pl.col("dst_port") >= 1024)
 _TO_A_CLIENT = (pl.col("src_port") < DYNAMIC_PORTS) & (pl.col("dst_port") >= DYNAMIC_PORTS)
 _SEEN_BACKWARDS = (
-    (IS_TCP & (pl.col("state") == "midstream") & (_FROM_A_SERVICE | _TO_A_CLIENT)) | (IS_UDP & _FROM_A_SERVICE)
+    (IS_TCP & (pl.col("state") == "midstream") & (_FROM_A_SERVICE | _TO_A_CLIENT))
+    | (IS_UDP & (_FROM_A_SERVICE | (_TO_A_CLIENT & pl.col("failed"))))
 ).fill_null(False)
 _BACKWARDS = pl.col("backwards")
 _PORT = pl.when(~(IS_TCP | IS_UDP)).then(0).when(_BACKWARDS).then("src_port").otherwise("dst_port")
+# A flood's victim answers its forged senders, and a host that gets such a packet resets it. That is no conversation.
+_STRAY = (pl.col("state") == "midstream") & (pl.col("sent").fill_null(0) + pl.col("received").fill_null(0) == 0)
 _PING = icmp_type_in([8], [128])
 
 
@@ -37,12 +40,13 @@ def between_hosts(flows: pl.DataFrame) -> pl.DataFrame:
     return described_flows(flows, 0, ()).filter("placed")
 
 
-def _spoken_by(host: str, peer: str, sent: str) -> tuple[pl.Expr, dict[str, pl.Expr]]:
+def _spoken_by(host: str, peer: str, sent: str, packets: str) -> tuple[pl.Expr, dict[str, pl.Expr]]:
     """Whether the host on one side speaks in a flow, and what it says."""
     offers = _BACKWARDS if host == "src" else ~_BACKWARDS
     # A knock that gets no data back is the caller's doing, and other ICMP than a ping is an answer to something.
     answered = ~IS_ICMP & (pl.col(sent) > 0) & (_BACKWARDS | ~pl.col("failed"))
-    speaks = pl.col(f"{host}_is_home") & pl.when(offers).then(answered).otherwise(~IS_ICMP | _PING)
+    called = (~IS_ICMP | _PING) & pl.col(packets).ne_missing(0) & ~_STRAY.fill_null(False)
+    speaks = pl.col(f"{host}_is_home") & pl.when(offers).then(answered).otherwise(called)
     words = {
         **{f"host_{half}": pl.col(f"{host}_{half}") for half in ("hi", "lo")},
         **{f"peer_{half}": pl.col(f"{peer}_{half}") for half in ("hi", "lo")},
@@ -58,7 +62,10 @@ def _spoken_by(host: str, peer: str, sent: str) -> tuple[pl.Expr, dict[str, pl.E
 class Sentences:
     def __init__(self, home: Sequence[Network], evicted: Counter[str]) -> None:
         self._at_home = {f"{side}_is_home": within(side, home) for side in ("src", "dst")}
-        self._sides = [_spoken_by("src", "dst", "sent"), _spoken_by("dst", "src", "received")]
+        self._sides = [
+            _spoken_by("src", "dst", "sent", "fwd_packets"),
+            _spoken_by("dst", "src", "received", "bwd_packets"),
+        ]
         watch = Watch(
             [fingerprint(*HOST, *SERVICE, *PEER)], HOUR, {"size": pl.col("sent")}, passing=pl.col("sent") < _SLIGHT
         )
