@@ -80,10 +80,10 @@ def cost(data: Path) -> None:
     rows = described_events(rows.rechunk(), PRIVATE)
     for behaviour in (each for each in BEHAVIOURS if each.stream == "names"):
         warm_up, tracker = (Tracker(behaviour, pl.lit(None, pl.Int32), Counter(), False) for _ in range(2))
-        warm_up.add(rows.head(BATCH_SIZE))
+        warm_up.add(rows.filter(behaviour.where).head(BATCH_SIZE))
         started = time.process_time()
         for batch in rows.iter_slices(BATCH_SIZE):
-            tracker.add(batch)
+            tracker.add(batch.filter(behaviour.where))
         print(f"{behaviour.name}: {time.process_time() - started:.2f} s of CPU for {len(rows):,} names")
 
 

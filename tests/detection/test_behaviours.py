@@ -117,3 +117,9 @@ def test_a_spoofed_flood_hides_no_scan_beside_it(office, tmp_path):
     synth.port_scan(office, OUTSIDER, SERVER, rate=20, count=80)
     detection = wirelex.detect(synth.write_pcap(office, tmp_path / "a.pcap"), disable=["model"])
     assert sorted((str(each.kind), each.count) for each in detection.incidents) == [("flood", 20_000), ("scan", 80)]
+
+
+def test_a_tunnel_does_not_hide_generated_domains_from_the_same_client(office, behaviours_on):
+    synth.dns_tunnel(office, DESK)
+    synth.dga(office, DESK)
+    assert sorted(str(incident.kind) for incident in behaviours_on(office)) == ["dga", "tunnel"]

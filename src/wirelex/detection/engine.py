@@ -62,6 +62,7 @@ class Engine:
         self._rows: Counter[str] = Counter()
         self._placed: Counter[str] = Counter()
         self._uncalibrated: set[str] = set()
+        self._in_background = pl.Series("in_background", [], pl.Boolean)  # of the flows that have not finished
         self._wanted: set[int] = set()  # serials of sampled flows that have not finished yet
         self._sampled_flows: list[pl.DataFrame] = []
 
@@ -70,12 +71,14 @@ class Engine:
             openings = described_flows(batch.openings, self._rows["openings"], self._home)
             if not self._site.home:
                 self.majority.add(openings)
-            self._track("openings", openings)
-        if not batch.flows.is_empty():
+            self._in_background.append(self._track("openings", openings))
+        if count := len(batch.flows):
             flows = described_flows(batch.flows, self._rows["flows"], self._home)
-            self._track("flows", flows)
+            flows = flows.with_columns(self._in_background[:count])
+            self._in_background = self._in_background[count:].rechunk()
+            flows = flows.with_columns(self._track("flows", flows))
             if self._model:
-                self._judge(self._model, flows)
+                self._judge(self._model, batch.flows, flows)
         if not batch.names.is_empty():
             self._track("names", described_events(batch.names, self._home))
         if not batch.claims.is_empty():
@@ -127,24 +130,40 @@ class Engine:
             notes.append(f"The model is not calibrated on {dialects} flows, so its verdicts alone stay low.")
         return notes
 
-    def _track(self, stream: Stream, rows: pl.DataFrame) -> None:
+    def _track(self, stream: Stream, rows: pl.DataFrame) -> pl.Series:
+        """Returns which rows are in a background. Those are attacks already told, and trip nothing else."""
         self._rows[stream] += len(rows)
-        # The model can judge a row that has no time or addresses.
-        rows = rows.filter(pl.col("placed") | ~PLACED if stream == "verdicts" else "placed")
-        self._placed[stream] += len(rows)
-        for tracker in self._trackers:
-            if tracker.behaviour.stream == stream:
-                samples = tracker.add(rows)
+        self._placed[stream] += int(rows["placed"].sum())
+        trackers = [tracker for tracker in self._trackers if tracker.behaviour.stream == stream]
+        for tracker in (tracker for tracker in trackers if tracker.behaviour.background):
+            self._feed([tracker], rows)
+            if len(settled := tracker.take_settled()):
+                rows = rows.with_columns(rows["in_background"].clone().scatter(settled - rows["serial"][0], True))
+        self._feed([tracker for tracker in trackers if not tracker.behaviour.background], rows)
+        return rows["in_background"]
+
+    def _feed(self, trackers: list[Tracker], rows: pl.DataFrame) -> None:
+        tests = [(tracker.behaviour.where & pl.col("placed")).alias(str(n)) for n, tracker in enumerate(trackers)]
+        # One query, so that the terms which the behaviours share are computed once.
+        chosen = rows.lazy().select(tests).collect(engine="in-memory")
+        for tracker, mask in zip(trackers, chosen, strict=True):
+            if mask.any():
+                samples = tracker.add(rows.filter(mask))
                 if self._model:
                     self._wanted.update(sample["serial"] for sample in samples if "serial" in sample)
 
-    def _judge(self, model: Model, flows: pl.DataFrame) -> None:
-        verdicts = model.verdicts(flows)
-        self._uncalibrated.update(set(flows["dialect"].unique().drop_nulls()) - set(model.manifest.calibration))
+    def _judge(self, model: Model, whole: pl.DataFrame, described: pl.DataFrame) -> None:
+        """`whole` has the columns that the model reads, for the same flows as `described`."""
+        self._uncalibrated.update(set(whole["dialect"].unique().drop_nulls()) - set(model.manifest.calibration))
+        # The model can judge a row that has no time or addresses.
+        judged = described.select(((pl.col("placed") | ~PLACED) & ~pl.col("in_background")).arg_true()).to_series()
+        verdicts = model.verdicts(whole if len(judged) == len(whole) else whole[judged])
         if not verdicts.is_empty():
-            self._track("verdicts", flows[verdicts["index"]].hstack(verdicts.drop("index")))
+            flagged = described[judged[verdicts["index"]]].with_columns(verdicts.drop("index"), placed=True)
+            self._track("verdicts", flagged)
         if due := {serial for serial in self._wanted if serial < self._rows["flows"]}:
-            self._sampled_flows.append(flows.filter(pl.col("serial").is_in(due)))
+            serials = described["serial"]
+            self._sampled_flows.append(whole.with_columns(serials).filter(serials.is_in(due)))
             self._wanted -= due
 
     def cases(self) -> list[Case]:

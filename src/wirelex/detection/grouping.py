@@ -32,6 +32,8 @@ class Finding:
     def explains(self, other: "Finding") -> bool:
         """Whether the other is, as far as the summaries tell, about flows that this one covers."""
         whole, part = self.episode, other.episode
+        if whole.behaviour.stream == part.behaviour.stream == "names" and whole.behaviour.kind != part.behaviour.kind:
+            return False  # one client asks one server for many things
         return (
             (self.story.severity is Severity.HIGH or other.story.severity is not Severity.HIGH)
             and part.allowance == whole.allowance

@@ -1,8 +1,8 @@
-"""The columns that every behaviour can use beside its stream's own.
+"""The columns that behaviours can use.
 
-All streams get `src` and `dst` (one number an address), `from_home`, `to_home`, `end` and `placed` (it has a time
-and two hosts). Flows and openings also get
-`serial` (the same in both), `failed`, `opens` (not a continuation), `seconds`, `sent` and `received` (payload), and
+Every stream has its own, and `src` and `dst` (one number an address), `from_home`, `to_home`, `end`, `placed` (it has a
+time and two hosts) and `in_background`. Flows and openings keep the core columns and their context, and get `serial`
+(the same in both), `failed`, `opens` (not a continuation), `seconds`, `sent` and `received` (payload), and
 `counted_once` (no resent byte is in `received`).
 """
 
@@ -10,8 +10,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from wirelex.language.context import FAILED, HOSTS, PLACED
+from wirelex.language.context import CONTEXT_COLUMNS, FAILED, HOSTS, PLACED
 from wirelex.schema.addresses import IPV4_PREFIX, NOT_A_HOST, Network, within
+from wirelex.schema.batch import CORE
 from wirelex.schema.flows import SECOND, TCP
 
 RETRANSMISSIONS = "bwd_retransmissions"  # the one column beyond the core that behaviours read
@@ -29,12 +30,12 @@ def _payload(way: str) -> pl.Expr:
 
 
 def _sides(home: Sequence[Network]) -> dict[str, pl.Expr]:
-    return {**HOSTS, "from_home": within("src", home), "to_home": within("dst", home)}
+    return {**HOSTS, "from_home": within("src", home), "to_home": within("dst", home), "in_background": pl.lit(False)}
 
 
 def described_flows(flows: pl.DataFrame, first_serial: int, home: Sequence[Network]) -> pl.DataFrame:
     resent = pl.col(RETRANSMISSIONS) if RETRANSMISSIONS in flows.columns else pl.lit(None, pl.Int64)
-    return flows.with_columns(
+    described = flows.lazy().with_columns(
         **_sides(home),
         serial=pl.int_range(pl.len(), dtype=pl.Int64) + first_serial,
         placed=PLACED & ~within("dst", NOT_A_HOST),
@@ -45,6 +46,8 @@ def described_flows(flows: pl.DataFrame, first_serial: int, home: Sequence[Netwo
         received=_payload("bwd"),
         counted_once=(pl.col("dialect") == "zeek") | (resent == 0),
     )
+    unread = set(flows.columns) - {*CORE, *CONTEXT_COLUMNS}
+    return described.drop(unread).collect(engine="in-memory")
 
 
 def described_events(events: pl.DataFrame, home: Sequence[Network]) -> pl.DataFrame:

@@ -10,13 +10,14 @@ from wirelex.detection.variety import KEPT, Variety
 from wirelex.language.history import History, fingerprint
 from wirelex.language.tally import Tally
 from wirelex.schema.addresses import address_text
-from wirelex.schema.flows import DAY
+from wirelex.schema.flows import DAY, HOUR
 
 MOST_EPISODES = 50_000
 LEAD_IN_ROWS = 100_000  # how far back, in the rows that a behaviour looks at, an episode finds its beginning
 _LEAD_IN_MEMORIES = 3
 _SAMPLED = (1, 2, 3, 30, 300)  # which of an episode's tripping rows become samples
 _MOST_SAMPLES = 7
+_SETTLING = HOUR  # until then a background may be one attack by many hands
 _MOST_PIECES = 32
 # Rows without addresses cannot be told apart into attacks, so no pause parts them.
 _EPISODE_TIME = pl.when(pl.col("dst_lo").is_not_null()).then("start").fill_null(0)
@@ -45,15 +46,16 @@ class Tracker:
             **{"sources": pl.when(pl.col("src_lo").is_not_null()).then("src"), "ports": pl.col("dst_port")},
             **{"targets": pl.when(pl.col("dst_lo").is_not_null()).then("dst"), **behaviour.varieties},
         }
+        self._lead_in_time = _LEAD_IN_MEMORIES * behaviour.watch.memory
         self._rows_seen = 0
+        self._settled = pl.Series(dtype=pl.Int64)
         self._waiting: list[pl.DataFrame] = []  # rows that may yet prove to be a lead-in
         self._pieces: list[pl.DataFrame] = []  # episodes, summed up a batch at a time
         self._samples: defaultdict[int, list[Row]] = defaultdict(list)
 
     def add(self, rows: pl.DataFrame) -> list[Row]:
-        """Take the stream's next rows. Returns those that became samples."""
-        rows = rows.filter(self.behaviour.where)
-        if self.behaviour.prepare and not rows.is_empty():
+        """Take the next rows for which the behaviour's `where` holds. Returns those that became samples."""
+        if self.behaviour.prepare:
             rows = self.behaviour.prepare(rows)
         if rows.is_empty():
             return []
@@ -61,9 +63,11 @@ class Tracker:
         rows = rows.hstack(self._history.add(rows))
         if self.behaviour.belongs is not None:
             rows = rows.filter(self.behaviour.belongs)
+        if rows.is_empty():
+            return []
         rows = rows.with_columns(
             place=pl.int_range(pl.len(), dtype=pl.Int64) + self._rows_seen,
-            tripped=self.behaviour.trips.fill_null(False),
+            tripped=self.behaviour.trips.fill_null(False) & ~pl.col("in_background"),
         )
         self._rows_seen += len(rows)
         measured = self._measured(rows)
@@ -72,11 +76,18 @@ class Tracker:
             self._waiting.append(measured.filter(~rows["tripped"]))
             tripped = self._in_episodes(rows.filter("tripped"))
             samples = self._sample(tripped)
+            if self.behaviour.background:
+                self._settled = tripped.filter(pl.col("start") - pl.col("began") > _SETTLING)["serial"]
             self._gather(measured.filter(rows["tripped"]).hstack(tripped.select("episode")))
         else:
             self._waiting.append(measured)
-        self._forget()
+        self._forget(rows["start"][-1])
         return samples
+
+    def take_settled(self) -> pl.Series:
+        """The serials of the rows just added that are part of a background which has gone on for a while."""
+        settled, self._settled = self._settled, self._settled.clear()
+        return settled
 
     def episodes(self) -> list[Episode]:
         if not self._pieces:
@@ -96,7 +107,7 @@ class Tracker:
         subjects = tripped.select(self._subject.alias("subject"), _EPISODE_TIME)
         runs = self._runs.add(subjects["subject"].to_numpy(), subjects["start"].to_numpy())
         episodes = subjects.with_columns(since=runs.since).select(
-            episode=fingerprint("subject", "since"), nth=runs.rows
+            episode=fingerprint("subject", "since"), nth=runs.rows, began="since"
         )
         return tripped.hstack(episodes)
 
@@ -123,8 +134,12 @@ class Tracker:
         """Take out the waiting rows that a tripping row of their key follows, and give those close before it."""
         waiting = pl.concat(self._waiting)
         concerned = waiting["key"].is_in(tripped["key"].unique().implode())
+        if not concerned.any():
+            return tripped.clear()
+        near = waiting.filter(concerned)
         trips = tripped.select("key", "episode", trip_place="place", trip_start="start")
-        followed = waiting.filter(concerned).join_asof(
+        trips = trips.filter(pl.col("key").is_in(near["key"].unique().implode()))
+        followed = near.join_asof(
             trips, left_on="place", right_on="trip_place", by="key", strategy="forward", check_sortedness=False
         )
         taken = followed.filter(pl.col("episode").is_not_null())
@@ -132,13 +147,19 @@ class Tracker:
             self._waiting = [waiting.filter(~(concerned & pl.col("place").is_in(taken["place"].implode())))]
         return taken.filter(
             pl.col("trip_place") - pl.col("place") <= LEAD_IN_ROWS,
-            (pl.col("trip_start") - pl.col("start")).fill_null(0).abs()
-            <= _LEAD_IN_MEMORIES * self.behaviour.watch.memory,
+            (pl.col("trip_start") - pl.col("start")).fill_null(0).abs() <= self._lead_in_time,
         ).select(tripped.columns)
 
-    def _forget(self) -> None:
+    def _forget(self, now: int | None) -> None:
+        """Drop the waiting rows that no later row can claim. That saves memory and changes no result."""
         oldest = self._rows_seen - LEAD_IN_ROWS
-        self._waiting = [rows for rows in self._waiting if not rows.is_empty() and rows["place"][-1] >= oldest]
+
+        def is_recent(rows: pl.DataFrame) -> bool:
+            return (
+                rows["place"][-1] >= oldest and (now or 0) - (rows["start"][-1] or now or 0) <= 2 * self._lead_in_time
+            )
+
+        self._waiting = [rows for rows in self._waiting if not rows.is_empty() and is_recent(rows)]
         if len(self._waiting) > _MOST_PIECES:
             self._waiting = [pl.concat(self._waiting).filter(pl.col("place") >= oldest).rechunk()]
 

@@ -23,6 +23,7 @@ _CALL = (
     & ((IS_TCP & (CONNECTED | pl.col("failed"))) | IS_UDP)
     & ~PORT.is_in(_HOUSEKEEPING)
     & ~DROWNED
+    & ~pl.col("in_background")
     & ~(pl.col("from_home") & pl.col("to_home"))
     & (pl.col("sent") + pl.col("received") < 50_000)
     & (pl.col("failed") | (pl.col("seconds") < 30))

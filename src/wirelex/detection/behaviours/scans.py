@@ -16,7 +16,7 @@ _WELL_KNOWN = PORT < 1024
 _STRAY_ANSWER = (pl.col("src_port") < 1024) & ~_WELL_KNOWN
 _TRACEROUTE = IS_UDP & PORT.is_between(33434, 33534)
 _SMALL = pl.col("fwd_packets").is_between(1, 8) & (pl.col("sent") <= 200 * pl.col("fwd_packets"))
-_BRIEF = pl.col("opens") & _SMALL & ~DROWNED
+_BRIEF = pl.col("opens") & _SMALL & ~DROWNED & ~pl.col("in_background")
 _ANSWERED = pl.col("state").is_in(["half-open", "open", "closed", "reset", "answered"])
 
 _PROBE = _BRIEF & (IS_TCP | IS_UDP) & (pl.col("failed") | NO_HANDSHAKE) & ~_STRAY_ANSWER & ~_TRACEROUTE
