@@ -72,7 +72,7 @@ def test_a_table_of_other_columns_is_refused(saved):
 def test_the_seed_settles_the_weights(strategy, pretrain):
     def weights(seed):
         task = Task(TASK.train, TASK.validation, TASK.columns, TASK.classes, TASK.kinds, seed)
-        lessons = Lessons(task, learn_tokenizer(task.train.rows, task.columns, strategy, 24), repetition=0.5)
+        lessons = Lessons.of_task(task, learn_tokenizer(task.train.rows, task.columns, strategy, 24), repetition=0.5)
         return train_network(task, lessons, Recipe(width=8), 8, pretrain=pretrain).classify.weight
 
     assert torch.equal(weights(1), weights(1))
@@ -82,7 +82,7 @@ def test_the_seed_settles_the_weights(strategy, pretrain):
 def test_lessons_keep_each_class_s_weight():
     weighted = Part(TASK.train.rows, TASK.train.labels, np.where(TASK.train.labels, 8.0, 1.0))
     task = Task(weighted, TASK.validation, TASK.columns, TASK.classes, TASK.kinds)
-    lessons = Lessons(task, learn_tokenizer(weighted.rows, task.columns, "words", 24), repetition=0.5)
+    lessons = Lessons.of_task(task, learn_tokenizer(weighted.rows, task.columns, "words", 24), repetition=0.5)
     assert len(lessons.sentences) == 3
     assert lessons.labels[lessons.draw(10_000)].mean() == pytest.approx(0.8, abs=0.02)
     assert not lessons.labels[lessons.draw(100, normal=True)].any()

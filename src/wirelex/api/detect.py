@@ -116,6 +116,6 @@ def _run(
         return run()
     baseline = load(Path(baseline_file))
     anomalies = Anomalies(baseline, site.home, ledger.evicted)
-    engine = run(extra=[anomalies.behaviour()], is_habit=Habits(baseline.routines).cover)
+    engine = run(extra=[anomalies.behaviour()], is_habit=Habits(baseline.routines).cover, site_bert=baseline.bert)
     ledger.notes += anomalies.notes()
     return engine

@@ -12,6 +12,8 @@ from wirelex.detection.streams import RETRANSMISSIONS
 from wirelex.detection.verdicts import MODEL
 from wirelex.errors import WirelexError
 from wirelex.language.context import with_context
+from wirelex.models.bert import Bert
+from wirelex.models.site import at_site
 from wirelex.readers.sources import Inputs
 from wirelex.readers.traffic import read_traffic
 from wirelex.schema.ledger import Ledger
@@ -29,6 +31,7 @@ def engine_run(
     *,
     hashes: bool = False,
     keep_members: bool = False,
+    site_bert: Bert | None = None,
     extra: Sequence[Behaviour] = (),
     is_habit: Callable[[Episode], bool] | None = None,
     listener: Callable[[pl.DataFrame], None] | None = None,
@@ -37,6 +40,7 @@ def engine_run(
     model = None if MODEL in site.disabled else models.load(Path(model_file) if model_file else None)
     if model and not model.reads_flows:
         raise WirelexError(f"{model_file}: was trained on a table that holds no flows. Use it with `wirelex score`.")
+    model = at_site(model, site_bert) if model else None
     engine = Engine(model, site, ledger.evicted, extra=extra, is_habit=is_habit, keep_members=keep_members)
     columns = {RETRANSMISSIONS, *(model.columns if model else ())}
     traffic = read_traffic(inputs, ledger, selection=selection, columns=columns, hashes=hashes, batch_size=batch_size)

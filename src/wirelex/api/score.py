@@ -12,6 +12,7 @@ from wirelex.baselines.anomalies import SITE_SCORE, Anomalies
 from wirelex.language.context import CONTEXT_COLUMNS, add_context
 from wirelex.models import load
 from wirelex.models.model import SCORE, Model
+from wirelex.models.site import at_site
 from wirelex.readers.rows import read_rows
 from wirelex.readers.sources import Inputs, listed
 from wirelex.schema.batch import CORE
@@ -49,13 +50,16 @@ def score(
     """`file`, `row`, `predicted`, `attack_probability`, `surprise` and `score` of each row or flow, in input order.
 
     A `baseline` adds `site_surprise`, which is null where no word is unusual, and `unusual`: whether it would alert.
+    One learned with the method bert also makes `surprise` and `score` the site's.
     Returns a frame or, given an `output` (.parquet, .csv or .jsonl), streams to it and returns the number of rows.
     An input that fails raises a WirelexError, unless a `ledger` is given: then it is recorded there, and the other
     inputs are used.
     """
     inputs, account = listed(inputs), ledger or Ledger()
-    anomalies = None if baseline is None else Anomalies(baselines.load(Path(baseline)), (), account.evicted)
-    scores = _scores(inputs, load(Path(model) if model else None), anomalies, account)
+    learned = None if baseline is None else baselines.load(Path(baseline))
+    anomalies = Anomalies(learned, (), account.evicted) if learned else None
+    scorer = at_site(load(Path(model) if model else None), learned.bert if learned else None)
+    scores = _scores(inputs, scorer, anomalies, account)
     protected = [*inputs, *(path for path in (model, baseline) if path)]
     return deliver(scores, protected, output, account, ledger_is_shown=ledger is not None)
 

@@ -7,16 +7,18 @@ import polars as pl
 from wirelex.baselines.baseline import Baseline
 from wirelex.baselines.budget import poisson_interval
 from wirelex.baselines.counts import Counts, added
-from wirelex.baselines.expectations import KINDS, kinds_of, strangeness
+from wirelex.baselines.expectations import EVERYDAY_PORTS, KINDS, kinds_of, strangeness
 from wirelex.baselines.learning import Lesson
 from wirelex.baselines.sentences import HOST, PEER, SERVICE
 from wirelex.baselines.stories import deed, service_name, some
+from wirelex.models.bert import Bert
+from wirelex.models.calibration import POOLED
+from wirelex.models.site import Progress
 from wirelex.schema.addresses import PRIVATE, address_text, within
 from wirelex.schema.flows import DAY, HOUR
 from wirelex.text import counted, moment, span
 
 _MOST_NAMED = 5
-_EVERYDAY_PORTS = (53, 80, 123, 443)
 
 
 def facts(baseline: Baseline) -> dict[str, str]:
@@ -42,6 +44,7 @@ def facts(baseline: Baseline) -> dict[str, str]:
         "budget": f"{baseline.budget:g} false alarms per host per day: a surprise above {baseline.threshold:.1f}",
         "trial": _trial(baseline),
         "trust": _trust(baseline),
+        "words": _words(baseline.bert) if baseline.bert else "",
     }
     return {name: fact for name, fact in listed.items() if fact}
 
@@ -81,6 +84,14 @@ def drift(old: Baseline, new: Baseline) -> dict[str, str]:
     return {name: fact for name, fact in listed.items() if fact}
 
 
+def _words(bert: Bert) -> str:
+    progress, dialects = Progress.of(bert), ", ".join(sorted(set(bert.manifest.calibration) - {POOLED}))
+    return (
+        f"the model was last pre-trained on {counted(progress.flows, 'flows')} of the site; on later ones its "
+        f"masked-word loss went from {progress.loss_before:.1f} to {progress.loss_after:.1f}. It reads {dialects} flows"
+    )
+
+
 def _home(baseline: Baseline) -> str:
     networks = list(baseline.home)
     if set(PRIVATE) <= set(networks):
@@ -98,7 +109,7 @@ def _lone_ties(baseline: Baseline) -> str:
     """A back door that was in steady use all along looks like this, and so does a device's line to its maker."""
     outside = ~within("peer", baseline.home)
     is_lone = (pl.len().over(SERVICE) == 1) & outside & (strangeness(baseline.counts.now) < 0.5) & (pl.col("port") > 0)
-    ties = baseline.counts.tables["peers"].filter(is_lone, ~pl.col("offers"), ~pl.col("port").is_in(_EVERYDAY_PORTS))
+    ties = baseline.counts.tables["peers"].filter(is_lone, ~pl.col("offers"), ~pl.col("port").is_in(EVERYDAY_PORTS))
     named = [
         f"{address_text(row, 'host')} to {address_text(row, 'peer')} on {service_name(row)}" for row in _first(ties)
     ]

@@ -3,7 +3,7 @@
 import io
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from ipaddress import ip_network
 from pathlib import Path
 from typing import Any
@@ -16,10 +16,12 @@ from wirelex.baselines.habits import MOST_ROUTINES, Routine
 from wirelex.baselines.recording import Span
 from wirelex.errors import InputError, WirelexError
 from wirelex.models import wlx
+from wirelex.models.bert import Bert
 from wirelex.models.manifest import BENIGN, Manifest
+from wirelex.models.site import Progress
 from wirelex.schema.addresses import Network
 
-METHODS = ("counts",)
+COUNTS, BERT = METHODS = ("counts", "bert")
 MOST_SPANS = 100
 BASELINE = "baseline"  # the runtime in its manifest
 
@@ -34,6 +36,7 @@ class Baseline:
     flows: int  # learned, in all runs
     watched: int  # microseconds
     spans: tuple[Span, ...]  # the latest stretches of time that were learned
+    bert: Bert | None = None  # pre-trained further on the site's flows
 
     @property
     def threshold(self) -> float:
@@ -48,8 +51,12 @@ class Baseline:
             "routines": list(map(vars, self.routines)),
         }
         training = {"flows": self.flows, "watched": self.watched, "spans": self.spans}
-        manifest = Manifest(METHODS[0], BASELINE, (), (BENIGN,), (BENIGN,), settings, training)
-        wlx.write(path, manifest, {f"{name}.parquet": _packed(rows) for name, rows in self.counts.tables.items()})
+        files = {f"{name}.parquet": _packed(rows) for name, rows in self.counts.tables.items()}
+        if self.bert:
+            settings[BERT] = asdict(self.bert.manifest)
+            files |= {f"{BERT}/{name}": content for name, content in self.bert.files.items()}
+        method = BERT if self.bert else COUNTS
+        wlx.write(path, Manifest(method, BASELINE, (), (BENIGN,), (BENIGN,), settings, training), files)
 
 
 def load(path: Path) -> Baseline:
@@ -84,6 +91,7 @@ def _assembled(settings: Mapping[str, Any], training: Mapping[str, Any], files: 
         spans=tuple(
             (_whole(first, -(2**63)), _whole(last, -(2**63))) for first, last in training["spans"][-MOST_SPANS:]
         ),
+        bert=_bert(settings[BERT], files) if BERT in settings else None,
     )
     if not baseline.spans:
         raise ValueError("it was learned from nothing")
@@ -91,6 +99,14 @@ def _assembled(settings: Mapping[str, Any], training: Mapping[str, Any], files: 
     if not all(0 <= amount < math.inf for amount in amounts) or not math.isfinite(baseline.threshold):
         raise ValueError("its calibration is out of range")
     return baseline
+
+
+def _bert(fields: dict[str, Any], files: Mapping[str, bytes]) -> Bert:
+    its_files = {name.removeprefix(f"{BERT}/"): files[name] for name in files if name.startswith(f"{BERT}/")}
+    bert = Bert(Manifest.from_json(fields), its_files)
+    bert.check()
+    Progress.of(bert)
+    return bert
 
 
 def _whole(value: Any, least: int = 0, limit: int = 2**63) -> int:

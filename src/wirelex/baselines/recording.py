@@ -19,17 +19,17 @@ _LONGEST_SILENCE = 18  # hours. A longer one is a pause in the recording, and no
 class Recording:
     """Its pieces have a fixed size, so nothing learned depends on how the flows came in batches."""
 
-    def __init__(self, folder: Path, known: Sequence[Span] = ()) -> None:
+    def __init__(self, folder: Path, known: Sequence[Span] = (), extra: Sequence[str] = ()) -> None:
         """Flows within the `known` spans are passed over, since counting a thing twice would make it familiar."""
         self.flows = self.repeated = 0
-        self._folder = folder
+        self._folder, self._columns = folder, (*SPOKEN, *extra)
         self._is_known = pl.any_horizontal(pl.lit(False), *(pl.col("start").is_between(*span) for span in known))
         self._files: list[Path] = []
         self._held: list[pl.DataFrame] = []
         self._slots = pl.DataFrame(schema=dict.fromkeys(("slot", "first", "last"), pl.Int64))
 
     def add(self, flows: pl.DataFrame) -> None:
-        given = between_hosts(flows).select(SPOKEN)
+        given = between_hosts(flows).select(self._columns)
         rows = given.filter(~self._is_known)
         self.repeated += len(given) - len(rows)
         self.flows += len(rows)

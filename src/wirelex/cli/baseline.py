@@ -22,7 +22,10 @@ def baseline(
         Path | None,
         typer.Option("--from", metavar="FILE", readable=False, help="A baseline to add to. Its old habits fade."),
     ] = None,
-    method: Annotated[str, typer.Option(metavar="NAME", help="How to learn.")] = "counts",
+    method: Annotated[
+        str,
+        typer.Option(metavar="counts|bert", help="bert also pre-trains the model on the site, with the train extra."),
+    ] = "counts",
     model: options.Model = None,
     config: options.Config = None,
     home: options.Home = None,

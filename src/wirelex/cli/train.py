@@ -12,6 +12,12 @@ from wirelex.schema.ledger import Ledger
 def train(
     inputs: shared.Labelled,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", readable=False, help="The .wlx to write.")],
+    start_from: Annotated[
+        str | None,
+        typer.Option(
+            "--from", metavar="FILE|packaged", help="A bert model to fine-tune. Ten rows of one class will do."
+        ),
+    ] = None,
     method: Annotated[str, typer.Option(metavar="NAME", help="One of those that `compare --list` shows.")] = "bert",
     seed: shared.Seed = 0,
     label: shared.Label = None,
@@ -32,6 +38,7 @@ def train(
     model = wirelex.train(
         inputs,
         output,
+        start_from=start_from,
         method=method,
         seed=seed,
         label=label,

@@ -62,28 +62,28 @@ class Bert(Model):
         super().__init__(manifest, files)
         self.tokenizer = Tokenizer.from_json(manifest.settings["words"])
         self._reader = Reader(files[NETWORK], self.tokenizer)
-        self._screen, self._neighbours = Screen(**_arrays(files[SCREEN])), Neighbours(**_arrays(files[NEIGHBOURS]))
-        for part in (self._screen, self._neighbours):
+        self._screen, self.neighbours = Screen(**arrays_of(files[SCREEN])), Neighbours(**arrays_of(files[NEIGHBOURS]))
+        for part in (self._screen, self.neighbours):
             part.check(len(self.tokenizer.fields), self.tokenizer.sizes.max())
-        self._knows_words = bool(manifest.settings["pretrain"])
+        self.knows_words = bool(manifest.settings["pretrain"])
         self._without_context = [str(dialect) for dialect in manifest.settings.get("without_context", ())]
         self._context = np.flatnonzero(np.isin(self.tokenizer.columns, CONTEXT_COLUMNS))
         self._classes = Memory(self._reader.probabilities)
 
     def probabilities(self, flows: pl.DataFrame) -> np.ndarray:
-        return self._classes(self._encode(flows))
+        return self._classes(self.encode(flows))
 
     def suspects(self, flows: pl.DataFrame) -> np.ndarray:
-        return np.flatnonzero(self._screen.passes(self._encode(flows)))
+        return np.flatnonzero(self._screen.passes(self.encode(flows)))
 
     def novelty(self, flows: pl.DataFrame) -> np.ndarray:
         """The masked-word loss, the two measures of distance, and each word's own loss."""
-        sentences = self._encode(flows)
+        sentences = self.encode(flows)
         first, which = distinct(sentences)
         losses = np.zeros((len(first), len(self.tokenizer.words)))
-        if self._knows_words:
+        if self.knows_words:
             losses[:] = self._reader.masked_words(sentences[first])[0]
-        return np.column_stack([losses.sum(axis=1), self._neighbours.measures(sentences[first]), losses])[which]
+        return np.column_stack([losses.sum(axis=1), self.neighbours.measures(sentences[first]), losses])[which]
 
     def combine(self, rarities: np.ndarray) -> np.ndarray:
         # One odd word gives an attack away, and would be lost in the sum of all.
@@ -97,13 +97,13 @@ class Bert(Model):
         self.check_outputs(self._reader.probabilities(lowest), novelties=3 + len(self.tokenizer.words))
 
     def sentences(self, flows: pl.DataFrame) -> pl.DataFrame:
-        return self.tokenizer.text(self._encode(flows))
+        return self.tokenizer.text(self.encode(flows))
 
     def explain(self, flows: pl.DataFrame) -> list[tuple[Word, ...]]:
         """Each flow's words, but the absent ones. Those that surprise the model most are telling."""
-        if not self._knows_words:
+        if not self.knows_words:
             return super().explain(flows)
-        sentences = self._encode(flows)
+        sentences = self.encode(flows)
         losses, expected = self._reader.masked_words(sentences)
         present = self.tokenizer.present(sentences)
         # Per field, or the longest word would always win.
@@ -122,7 +122,7 @@ class Bert(Model):
             for row, (seen, usual) in enumerate(texts)
         ]
 
-    def _encode(self, flows: pl.DataFrame) -> np.ndarray:
+    def encode(self, flows: pl.DataFrame) -> np.ndarray:
         """A dialect that was learned and calibrated without context is read without it."""
         sentences = self.tokenizer.encode(flows)
         if self._without_context and "dialect" in flows.columns:
@@ -131,7 +131,7 @@ class Bert(Model):
         return sentences
 
 
-def _arrays(content: bytes) -> dict[str, Any]:
+def arrays_of(content: bytes) -> dict[str, Any]:
     try:
         return safetensors.numpy.load(content)
     except safetensors.SafetensorError as error:

@@ -71,7 +71,7 @@ class Plan:
 
 def make_plan(inputs: Inputs, options: Options, ledger: Ledger, test: Inputs | None = None) -> Plan:
     """Whatever is wrong with the options or the data is raised here, before any training."""
-    _check(options)
+    check_options(options)
     choices = choose(options.methods, options.tokenizers, pretrain=options.pretrain, trials=options.trials)
     examples = load_examples(inputs, options.data, ledger, test)
     folds = make_folds(examples, options.split, options.seed) if options.split else [for_training(examples)]
@@ -85,7 +85,7 @@ def make_plan(inputs: Inputs, options: Options, ledger: Ledger, test: Inputs | N
     return plan
 
 
-def _check(options: Options) -> None:
+def check_options(options: Options) -> None:
     if options.split:
         check_split(options.split)
     if options.balance not in BALANCES:

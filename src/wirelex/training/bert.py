@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
@@ -19,6 +20,7 @@ from wirelex.training.export import to_onnx
 from wirelex.training.lessons import Lessons
 from wirelex.training.method import Method, Settings, Task
 from wirelex.training.network import Network, Shape
+from wirelex.training.remembered import REMEMBERED, Remembered, by_dialect
 from wirelex.training.vocabulary import learn_tokenizer
 
 log = logging.getLogger("wirelex")
@@ -27,6 +29,9 @@ _PRETRAINING_BATCH, _CLASS_BATCH, _NORMAL_BATCH = 160, 96, 40
 _MASKED_WORD_WEIGHT = 0.05
 _WARM_UP = 30
 _PROGRESS_SECONDS = 10
+
+# From sentences as they are shown and their numbers in the lessons, to their classes or the classes' probabilities.
+Targets = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -51,24 +56,15 @@ class BertMethod(Method):
     def learn(self, task: Task, settings: Settings) -> Bert:
         recipe = Recipe(**settings)
         tokenizer = learn_tokenizer(task.train.rows, task.columns, self._strategy, recipe.bins)
-        lessons = Lessons(task, tokenizer, repetition=recipe.repetition)
+        lessons = Lessons.of_task(task, tokenizer, repetition=recipe.repetition)
         steps = recipe.steps or int(np.clip(7.5 * len(lessons.sentences) ** 0.5, 150, 6000))
         network = train_network(task, lessons, recipe, steps, pretrain=self._pretrain)
 
-        examples = {
-            "sentences": torch.ones((8, len(tokenizer.fields)), dtype=torch.long),
-            "masked": torch.tensor([0, 0]),
-        }
-        graph = to_onnx(_Inference(network), examples, ["probabilities", "losses", "expected"])
-        reader, attacks = Reader(graph, tokenizer), np.array(task.kinds) != BENIGN
-        benign = tokenizer.encode(task.validation.rows.filter(task.benign(task.validation)))
-        screen = distil_screen(
-            lessons, lambda rows: reader.probabilities(rows)[:, attacks].sum(1), benign, steps // 2 + 1
-        )
-        files = {
-            NETWORK: graph,
-            SCREEN: safetensors.numpy.save(asdict(screen)),
+        held_out = task.validation.rows.filter(task.benign(task.validation))
+        benign = tokenizer.encode(held_out)
+        files = network_and_screen(network, lessons, np.array(task.kinds) != BENIGN, benign, steps // 2 + 1) | {
             NEIGHBOURS: safetensors.numpy.save(asdict(kept_neighbours(lessons))),
+            REMEMBERED: Remembered.of(lessons, by_dialect(benign, held_out["dialect"])).packed(),
         }
         described = {
             "steps": steps,
@@ -81,6 +77,21 @@ class BertMethod(Method):
         return Bert(replace(manifest, columns=tokenizer.columns), files)
 
 
+def network_and_screen(
+    network: Network, lessons: Lessons, attacks: np.ndarray, benign: np.ndarray, steps: int
+) -> dict[str, bytes]:
+    """The cascade's two files. `attacks` is a mask of the classes; `benign` are sentences that training did not see."""
+    graph = graph_of(network)
+    reader = Reader(graph, lessons.tokenizer)
+    screen = distil_screen(lessons, lambda rows: reader.probabilities(rows)[:, attacks].sum(1), benign, steps)
+    return {NETWORK: graph, SCREEN: safetensors.numpy.save(asdict(screen))}
+
+
+def graph_of(network: Network) -> bytes:
+    examples = {"sentences": torch.ones((8, len(network.offsets)), dtype=torch.long), "masked": torch.tensor([0, 0])}
+    return to_onnx(_Inference(network), examples, ["probabilities", "losses", "expected"])
+
+
 def _dialects_without_context(task: Task) -> list[str]:
     if not (columns := [name for name in task.columns if name in CONTEXT_COLUMNS]):
         return []
@@ -89,11 +100,23 @@ def _dialects_without_context(task: Task) -> list[str]:
 
 
 def train_network(task: Task, lessons: Lessons, recipe: Recipe, steps: int, *, pretrain: bool) -> Network:
-    """Fine-tuning goes on masking the words of normal rows, or the network would forget what to be surprised by."""
     torch.manual_seed(task.seed)
-    device, words = "cuda" if torch.cuda.is_available() else "cpu", len(lessons.tokenizer.words)
-    network = Network(lessons.tokenizer, len(task.classes), Shape(recipe.width, recipe.layers)).to(device)
+    network = Network(lessons.tokenizer, len(task.classes), Shape(recipe.width, recipe.layers))
     early = steps // 4 if pretrain else 0
+    teach(network, lessons, recipe, early, steps, lambda _, chosen: lessons.labels[chosen], masks=pretrain)
+    network.classify.bias.data[np.array(task.kinds) == BENIGN] += recipe.normal_prior
+    return network
+
+
+def teach(
+    network: Network, lessons: Lessons, recipe: Recipe, early: int, steps: int, targets: Targets | None, *, masks: bool
+) -> None:
+    """`early` steps of pre-training, then `steps` of fine-tuning. Without `targets` all of them pre-train.
+
+    Fine-tuning goes on masking the words of normal rows, or the network would forget what to be surprised by.
+    """
+    device, words = "cuda" if torch.cuda.is_available() else "cpu", len(lessons.tokenizer.words)
+    network.to(device)
     total = early + steps
     any_class = lessons.draw((total, _CLASS_BATCH))
     normal = lessons.draw((total, _PRETRAINING_BATCH), normal=True)
@@ -102,13 +125,14 @@ def train_network(task: Task, lessons: Lessons, recipe: Recipe, steps: int, *, p
     def tensor(array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(device, torch.long)
 
-    def class_loss(logits: Tensor, chosen: np.ndarray) -> Tensor:
-        return functional.cross_entropy(logits, tensor(lessons.labels[chosen]))
+    def class_loss(logits: Tensor, shown: np.ndarray, chosen: np.ndarray) -> Tensor:
+        assert targets is not None
+        return functional.cross_entropy(logits, torch.from_numpy(targets(shown, chosen)).to(device))
 
     log.info("Training on %s distinct sentences of %d words.", f"{len(lessons.sentences):,}", words)
     reported = time.monotonic()
     for step in range(total):
-        tuning = step >= early
+        tuning = targets is not None and step >= early
         rate = min((step + 1) / _WARM_UP, 1, (total - step) / (0.7 * steps))
         optimiser.param_groups[0]["lr"] = recipe.learning_rate * rate
         table = network.table()
@@ -118,13 +142,13 @@ def train_network(task: Task, lessons: Lessons, recipe: Recipe, steps: int, *, p
         groups = min(words // each, _NORMAL_BATCH)
         chosen = normal[step, : (_NORMAL_BATCH if tuning else _PRETRAINING_BATCH) // groups * groups]
         masked = tensor(lessons.random.permutation(words)[: groups * each]).view(groups, each)
-        sentences = tensor(lessons.hidden(chosen, recipe.hide)).unflatten(0, (groups, -1))
-        logits, losses, _ = network.masked_words(sentences, masked, table)
-        loss = losses.mean() * (_MASKED_WORD_WEIGHT if pretrain else 0)
+        shown = lessons.hidden(chosen, recipe.hide)
+        logits, losses, _ = network.masked_words(tensor(shown).unflatten(0, (groups, -1)), masked, table)
+        loss = losses.mean() * (_MASKED_WORD_WEIGHT if masks else 0)
         if tuning:
-            loss = loss + class_loss(logits.flatten(0, 1), chosen)
-            sentences = tensor(lessons.hidden(any_class[step], recipe.hide))
-            loss = loss + class_loss(network.class_logits(sentences, table), any_class[step])
+            loss = loss + class_loss(logits.flatten(0, 1), shown, chosen)
+            shown = lessons.hidden(any_class[step], recipe.hide)
+            loss = loss + class_loss(network.class_logits(tensor(shown), table), shown, any_class[step])
 
         optimiser.zero_grad()
         loss.backward()
@@ -134,8 +158,7 @@ def train_network(task: Task, lessons: Lessons, recipe: Recipe, steps: int, *, p
             reported = time.monotonic()
             stage = "Fine-tuning" if tuning else "Pre-training"
             log.info("%s: step %d of %d, loss %.3f.", stage, step + 1, total, loss.item())
-    network.cpu().classify.bias.data[np.array(task.kinds) == BENIGN] += recipe.normal_prior
-    return network
+    network.cpu()
 
 
 class _Inference(torch.nn.Module):

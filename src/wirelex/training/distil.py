@@ -15,7 +15,7 @@ from wirelex.training.lessons import Lessons
 PASSED_BENIGN = 0.01  # the share of held-out benign rows that the screen passes on
 
 _BATCH = 256
-_KEPT = 6144  # sentences of each side
+KEPT = 6144  # sentences of each side
 _FARTHEST = 2**14 - 1  # so that any difference of places fits in 16 bits
 
 
@@ -53,12 +53,16 @@ def distil_screen(
 def kept_neighbours(lessons: Lessons) -> Neighbours:
     """Numbers lie on a log scale, in deviations of normal traffic. Two categories are one deviation apart."""
     tokenizer = lessons.tokenizer
-    normal, attacks = (lessons.sentences[lessons.some(_KEPT, side)] for side in (lessons.normal, ~lessons.normal))
+    normal, attacks = (lessons.sentences[lessons.some(KEPT, side)] for side in (lessons.normal, ~lessons.normal))
     places = np.zeros((len(tokenizer.fields), tokenizer.sizes.max()), np.int16)
     for row, field, seen in zip(places, tokenizer.fields, normal.T, strict=True):
         row[: len(field.labels)] = _places(field, seen)
     caps = np.array([2 * _FARTHEST if field.kind == "number" else UNIT for field in tokenizer.fields], np.int16)
-    return Neighbours(places, caps, *(np.take_along_axis(places, kept.T, axis=1).copy() for kept in (normal, attacks)))
+    return Neighbours(places, caps, placed(places, normal), placed(places, attacks))
+
+
+def placed(places: np.ndarray, sentences: np.ndarray) -> np.ndarray:
+    return np.take_along_axis(places, sentences.T, axis=1).copy()
 
 
 def _places(field: Field, seen: np.ndarray) -> np.ndarray:

@@ -28,6 +28,7 @@ class DataOptions:
     drop: tuple[str, ...] = ()
     context: bool | None = None  # None: for captures and sensor logs only
     max_rows: int | None = None
+    known: tuple[str, ...] = ()  # the classes of a model that the rows are added to, the normal one first
 
     def __post_init__(self) -> None:
         if self.task not in TASKS:
@@ -115,11 +116,12 @@ def examples_from(
         check_same_columns(features, test_features)
         features = pl.concat([features, test_features], how="diagonal_relaxed")
         about = pl.concat([about, test_about])
-    about, normal, merged = classify(in_order(about), options.normal)
+    about, normal, merged = classify(in_order(about), options.normal, options.known)
     kept, left_out = wanted_rows(about, options.days, options.classes, options.max_rows)
     if len(kept) < len(about):
         features, about = features[kept], about[kept]
     about = under_task(about, normal, options.task)
-    check_two_classes(about.filter(~pl.col("given_test")), normal)
-    features = tables.usable(features, about["class"] != normal)
+    if not options.known:  # a trained model has its classes and columns already
+        check_two_classes(about.filter(~pl.col("given_test")), normal)
+        features = tables.usable(features, about["class"] != normal)
     return Examples(features, about, normal, tables.dropped, left_out, merged)

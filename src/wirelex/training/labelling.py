@@ -8,11 +8,13 @@ import polars as pl
 from wirelex.errors import UsageError, WirelexError
 from wirelex.readers.times import DAYS
 from wirelex.schema import labels
+from wirelex.schema.kinds import Kind
 from wirelex.training.sampling import Rows, proportional
 
 ATTACK = "attack"
 
 _MOST_LABELS = 250
+_FLAGS = ({"0", "1"}, {"false", "true"})
 
 
 def in_order(about: pl.DataFrame) -> pl.DataFrame:
@@ -25,13 +27,16 @@ def in_order(about: pl.DataFrame) -> pl.DataFrame:
     return about.with_columns(order=pl.arg_sort_by("start", "weekday", "day", "file", "row").arg_sort())
 
 
-def classify(about: pl.DataFrame, normal: str | None) -> tuple[pl.DataFrame, str, dict[str, str]]:
+def classify(
+    about: pl.DataFrame, normal: str | None, known: tuple[str, ...] = ()
+) -> tuple[pl.DataFrame, str, dict[str, str]]:
     """Give each label one spelling, its commonest, and add `family`. Labels of neither class become null.
 
     Returns the rows, the normal label, and the labels that were respelt.
     """
     found = about["label"].value_counts().sort("count", "label", descending=[True, False])["label"].to_list()
-    normals = _normal_labels(found, normal)
+    implied = [known[0]] if known and _imply_normal(found, normal, known) else []
+    normals = _normal_labels(found + implied, normal or next(iter(implied), None))
     commonest = {labels.key(label): label for label in reversed(found)}
     attacks = {
         label: commonest[labels.key(label)] for label in found if label not in normals and not labels.is_neither(label)
@@ -44,13 +49,32 @@ def classify(about: pl.DataFrame, normal: str | None) -> tuple[pl.DataFrame, str
     return about.with_columns(label=label, family=family), normals[0], merged
 
 
+def _imply_normal(found: list[str], chosen: str | None, known: tuple[str, ...]) -> bool:
+    """Rows added to a model need no normal ones among them. But of several unknown labels, one may stand for normal."""
+    keys, known_keys = (
+        {labels.key(label) for label in found if not labels.is_neither(label)},
+        set(map(labels.key, known)),
+    )
+    if chosen is not None:
+        return labels.key(chosen) == labels.key(known[0])
+    unknown = [key for key in sorted(keys - known_keys) if labels.kind(key) is Kind.ANOMALY]
+    if not unknown or len(keys) == 1 or labels.key(known[0]) in keys:
+        return True
+    if keys not in _FLAGS and not any(map(labels.is_normal, keys)):
+        raise WirelexError(
+            f"The model knows no label {unknown[0]}. If it stands for normal traffic, give --normal {unknown[0]}; "
+            f"if all labels are attacks, give --normal {known[0]}."
+        )
+    return False
+
+
 def _normal_labels(found: list[str], chosen: str | None) -> list[str]:
     keys = {labels.key(label) for label in found} - {""}
     if not keys:
         raise WirelexError("The label column is empty. Name the right one with --label.")
     if len(keys) > _MOST_LABELS:
         raise WirelexError(f"The label column has {len(keys):,} values, too many for classes. Name it with --label.")
-    if chosen is None and keys in ({"0", "1"}, {"false", "true"}):
+    if chosen is None and keys in _FLAGS:
         chosen = min(keys)
     normals = [
         label for label in found if labels.is_normal(label) or (chosen and labels.key(label) == labels.key(chosen))

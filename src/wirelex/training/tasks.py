@@ -1,5 +1,7 @@
 """From examples to the task that every method is given, and the choice of a method's settings."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 
@@ -22,7 +24,6 @@ def make_task(examples: Examples, training: Rows, validation: Rows, *, balance: 
     def numbered(part: Examples) -> Rows:
         return part.about["class"].cast(pl.Enum(classes)).to_physical().to_numpy().astype(np.int64)
 
-    files = learned.about["file"].str.replace(r".*[/\\]", "").unique().sort()  # a model is shared; its paths are not
     return Task(
         train=balanced(learned.rows, numbered(learned), balance, seed),
         validation=Part(kept_back.rows, numbered(kept_back), np.ones(len(kept_back))),
@@ -30,13 +31,18 @@ def make_task(examples: Examples, training: Rows, validation: Rows, *, balance: 
         classes=tuple(classes),
         kinds=(BENIGN, *(str(labels.kind(name)) for name in classes[1:])),
         seed=seed,
-        data={
-            "files": files.head(_NAMED_FILES).to_list(),
-            "dialects": learned.about["dialect"].unique().sort().to_list(),
-            "classes": dict(learned.about["class"].value_counts().sort("class").iter_rows()),
-            "balance": balance,
-        },
+        data=described(learned) | {"balance": balance},
     )
+
+
+def described(learned: Examples) -> dict[str, Any]:
+    """What a manifest says of the rows that were learned."""
+    files = learned.about["file"].str.replace(r".*[/\\]", "").unique().sort()  # a model is shared; its paths are not
+    return {
+        "files": files.head(_NAMED_FILES).to_list(),
+        "dialects": learned.about["dialect"].unique().sort().to_list(),
+        "classes": dict(learned.about["class"].value_counts().sort("class").iter_rows()),
+    }
 
 
 def tuned(method: Method, task: Task, trials: int) -> tuple[Model, Settings]:
