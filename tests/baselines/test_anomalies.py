@@ -63,7 +63,7 @@ def test_knocks_and_answers_seen_backwards_are_not_the_hosts_words(detect, offic
     backwards = flows([NOON], STRANGER, desk(0), 51000).with_columns(
         src_port=pl.lit(443, pl.Int64), state=pl.lit("midstream")
     )
-    stray = flows([NOON], desk(0), STRANGER, 7172, sent=0, received=0).with_columns(state=pl.lit("midstream"))
+    stray = flows([NOON], desk(0), STRANGER, 7172, sent=1, received=22).with_columns(state=pl.lit("midstream"))
     assert not detect(knock, backwards, stray, baseline=office_file).incidents
 
 

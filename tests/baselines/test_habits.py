@@ -76,3 +76,9 @@ def test_an_attack_that_was_always_there_is_reported_and_still_found(office, lea
     assert kinds(detect(attack(3, 0.5))) == [kind]
     # Too few flows for its detector, which shows that they were not learned.
     assert kinds(detect(attack(3, 0.5).head(2))) == ["anomaly"]
+
+
+def test_a_beacon_is_not_learned_from_the_hours_in_which_it_went_unnoticed(office, learn, detect):
+    irregular = flows(np.arange(8) ** 2 * HOUR / 2, desk(0), STRANGER, 8443)
+    assert kinds(learn(office, irregular, calls(2.5, 0.2, STRANGER, desk(0))).detection) == ["beacon"]
+    assert kinds(detect(calls(3, 0.01, STRANGER, desk(0)))) == ["anomaly"]

@@ -9,6 +9,7 @@ from wirelex.detection.behaviour import Episode
 from wirelex.language.context import HOSTS
 from wirelex.language.history import fingerprint
 from wirelex.schema.flows import HOUR
+from wirelex.schema.kinds import Kind
 
 _FIELDS = {
     "sources": HOSTS["src"].hash(),
@@ -17,7 +18,6 @@ _FIELDS = {
 }
 _MOST_COMBINATIONS = 1024
 _CROWD = 100
-_SLOT = pl.col("start") // HOUR
 
 
 def is_crowd(episode: Episode) -> bool:
@@ -31,26 +31,34 @@ def is_crowd(episode: Episode) -> bool:
 def in_attack(episodes: Iterable[Episode]) -> pl.Expr:
     """True of the flows between an episode's sources and targets, on its ports, in the clock hours that it spans.
 
-    Where an episode has too many sources, targets or ports to list, any will do.
+    Where an episode has too many sources, targets or ports to list, any will do. A beacon's flows count at any hour,
+    since it goes on calling while it is too irregular to be noticed.
     """
     by_fields = defaultdict(list)
     for episode in episodes:
         if episode.first is not None and episode.last is not None and (listed := _listed(episode)):
             values = [list(episode.varieties[name].hashes) for name in listed]
-            by_fields[listed].append((episode.first // HOUR, episode.last // HOUR, *values))
+            if episode.behaviour.kind is not Kind.BEACON or len(listed) < len(_FIELDS):
+                listed, values = (
+                    (*listed, "hours"),
+                    [*values, list(range(episode.first // HOUR, episode.last // HOUR + 1))],
+                )
+            by_fields[listed].append(values)
+    fields = _FIELDS | {"hours": pl.col("start") // HOUR}
     tests = [
-        fingerprint(_SLOT, *(_FIELDS[name] for name in listed)).is_in(_keys(rows, listed).implode())
+        fingerprint(*(fields[name] for name in listed)).is_in(_keys(rows, listed).implode())
         for listed, rows in by_fields.items()
     ]
     return pl.any_horizontal(pl.lit(False), *tests)
 
 
-def _keys(rows: list[tuple], listed: tuple[str, ...]) -> pl.Series:
-    schema = {"first": pl.Int64(), "last": pl.Int64(), **dict.fromkeys(listed, pl.List(pl.UInt64))}
-    keys = pl.DataFrame(rows, schema, orient="row").with_columns(slot=pl.int_ranges("first", pl.col("last") + 1))
-    for name in (*listed, "slot"):
+def _keys(rows: list[list[list[int]]], listed: tuple[str, ...]) -> pl.Series:
+    """Every combination of each row's values."""
+    schema = {name: pl.List(pl.UInt64 if name in _FIELDS else pl.Int64) for name in listed}
+    keys = pl.DataFrame(rows, schema, orient="row")
+    for name in listed:
         keys = keys.explode(name)
-    return keys.select(fingerprint("slot", *listed)).to_series()
+    return keys.select(fingerprint(*listed)).to_series()
 
 
 def _listed(episode: Episode) -> tuple[str, ...]:

@@ -30,8 +30,6 @@ _SEEN_BACKWARDS = (
 ).fill_null(False)
 _BACKWARDS = pl.col("backwards")
 _PORT = pl.when(~(IS_TCP | IS_UDP)).then(0).when(_BACKWARDS).then("src_port").otherwise("dst_port")
-# A flood's victim answers its forged senders, and a host that gets such a packet resets it. That is no conversation.
-_STRAY = (pl.col("state") == "midstream") & (pl.col("sent").fill_null(0) + pl.col("received").fill_null(0) == 0)
 _PING = icmp_type_in([8], [128])
 
 
@@ -45,7 +43,9 @@ def _spoken_by(host: str, peer: str, sent: str, packets: str) -> tuple[pl.Expr, 
     offers = _BACKWARDS if host == "src" else ~_BACKWARDS
     # A knock that gets no data back is the caller's doing, and other ICMP than a ping is an answer to something.
     answered = ~IS_ICMP & (pl.col(sent) > 0) & (_BACKWARDS | ~pl.col("failed"))
-    called = (~IS_ICMP | _PING) & pl.col(packets).ne_missing(0) & ~_STRAY.fill_null(False)
+    # A flood's victim answers its forged senders, who reset that. Sequence numbers can make a reset count as a byte.
+    is_stray = (pl.col("state") == "midstream") & (pl.col(sent).fill_null(0) <= 1)
+    called = (~IS_ICMP | _PING) & pl.col(packets).ne_missing(0) & ~is_stray.fill_null(False)
     speaks = pl.col(f"{host}_is_home") & pl.when(offers).then(answered).otherwise(called)
     words = {
         **{f"host_{half}": pl.col(f"{host}_{half}") for half in ("hi", "lo")},
