@@ -143,7 +143,7 @@ class Engine:
         return rows["in_background"]
 
     def _feed(self, trackers: list[Tracker], rows: pl.DataFrame) -> None:
-        tests = [(tracker.behaviour.where & pl.col("placed")).alias(str(n)) for n, tracker in enumerate(trackers)]
+        tests = [tracker.concerns.alias(str(number)) for number, tracker in enumerate(trackers)]
         # One query, so that the terms which the behaviours share are computed once.
         chosen = rows.lazy().select(tests).collect(engine="in-memory")
         for tracker, mask in zip(trackers, chosen, strict=True):

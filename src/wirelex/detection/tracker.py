@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import replace
+from itertools import dropwhile
 
 import polars as pl
 
@@ -27,9 +28,10 @@ MEMBER = ("start", "end", "src_hi", "src_lo", "dst_hi", "dst_lo", "src_port", "d
 class Tracker:
     def __init__(self, behaviour: Behaviour, allowance: pl.Expr, evicted: Counter[str], keep_members: bool) -> None:
         self.behaviour = behaviour
+        self.concerns = behaviour.where & pl.col("placed")
         self.members: list[pl.DataFrame] = []
         self._keep_members, self._evicted = keep_members, evicted
-        self._allowance = allowance
+        self._allowance = allowance.alias("allowance")
         # Allowed rows are tracked apart, so they neither trip nor hide the others.
         self._history = History(
             behaviour.name, replace(behaviour.watch, key=[*behaviour.watch.key, "allowance"]), evicted
@@ -46,6 +48,13 @@ class Tracker:
             **{"sources": pl.when(pl.col("src_lo").is_not_null()).then("src"), "ports": pl.col("dst_port")},
             **{"targets": pl.when(pl.col("dst_lo").is_not_null()).then("dst"), **behaviour.varieties},
         }
+        self._measures = [
+            pl.col(*MEMBER, "key", "place"),
+            *(value.cast(pl.Int64).alias(f"total {name}") for name, value in self._totals.items()),
+            *(value.alias(f"peak {name}") for name, value in behaviour.peaks.items()),
+            *(value.alias(f"variety {name}") for name, value in self._varieties.items()),
+        ]
+        self._trips = behaviour.trips.fill_null(False) & ~pl.col("in_background")
         self._lead_in_time = _LEAD_IN_MEMORIES * behaviour.watch.memory
         self._rows_seen = 0
         self._settled = pl.Series(dtype=pl.Int64)
@@ -54,23 +63,20 @@ class Tracker:
         self._samples: defaultdict[int, list[Row]] = defaultdict(list)
 
     def add(self, rows: pl.DataFrame) -> list[Row]:
-        """Take the next rows for which the behaviour's `where` holds. Returns those that became samples."""
+        """Take the next rows that `concerns` holds for. Returns those that became samples."""
         if self.behaviour.prepare:
             rows = self.behaviour.prepare(rows)
         if rows.is_empty():
             return []
-        rows = rows.with_columns(allowance=self._allowance)
+        rows = rows.with_columns(self._allowance)
         rows = rows.hstack(self._history.add(rows))
-        if self.behaviour.belongs is not None:
-            rows = rows.filter(self.behaviour.belongs)
-        if rows.is_empty():
+        if self.behaviour.belongs is not None and (rows := rows.filter(self.behaviour.belongs)).is_empty():
             return []
-        rows = rows.with_columns(
-            place=pl.int_range(pl.len(), dtype=pl.Int64) + self._rows_seen,
-            tripped=self.behaviour.trips.fill_null(False) & ~pl.col("in_background"),
+        rows = rows.with_row_index("place").with_columns(
+            pl.col("place").cast(pl.Int64) + self._rows_seen, tripped=self._trips
         )
         self._rows_seen += len(rows)
-        measured = self._measured(rows)
+        measured = rows.select(self._measures)
         samples = []
         if rows["tripped"].any():
             self._waiting.append(measured.filter(~rows["tripped"]))
@@ -94,14 +100,6 @@ class Tracker:
             return []
         self._compact()
         return sorted(map(self._episode, self._pieces[0].iter_rows(named=True)), key=lambda episode: episode.id)
-
-    def _measured(self, rows: pl.DataFrame) -> pl.DataFrame:
-        return rows.select(
-            *MEMBER, "key", "place",
-            *(value.cast(pl.Int64).alias(f"total {name}") for name, value in self._totals.items()),
-            *(value.alias(f"peak {name}") for name, value in self.behaviour.peaks.items()),
-            *(value.alias(f"variety {name}") for name, value in self._varieties.items()),
-        )  # fmt: skip
 
     def _in_episodes(self, tripped: pl.DataFrame) -> pl.DataFrame:
         subjects = tripped.select(self._subject.alias("subject"), _EPISODE_TIME)
@@ -154,12 +152,12 @@ class Tracker:
         """Drop the waiting rows that no later row can claim. That saves memory and changes no result."""
         oldest = self._rows_seen - LEAD_IN_ROWS
 
-        def is_recent(rows: pl.DataFrame) -> bool:
-            return (
-                rows["place"][-1] >= oldest and (now or 0) - (rows["start"][-1] or now or 0) <= 2 * self._lead_in_time
-            )
+        def is_spent(rows: pl.DataFrame) -> bool:
+            if rows.is_empty() or rows["place"][-1] < oldest:
+                return True
+            return now is not None and now - (rows["start"][-1] or now) > 2 * self._lead_in_time
 
-        self._waiting = [rows for rows in self._waiting if not rows.is_empty() and is_recent(rows)]
+        self._waiting = list(dropwhile(is_spent, self._waiting))
         if len(self._waiting) > _MOST_PIECES:
             self._waiting = [pl.concat(self._waiting).filter(pl.col("place") >= oldest).rechunk()]
 

@@ -71,6 +71,4 @@ class History:
         if self._watch.rhythm:
             columns |= {"streak": readings.rows, "since": readings.since}
             columns |= {"gap": readings.gap, "period": readings.period, "jitter": readings.jitter}
-        return pl.DataFrame(
-            [pl.Series(name, column, nan_to_null=self._watch.rhythm) for name, column in columns.items()]
-        )
+        return pl.DataFrame(columns, nan_to_null=self._watch.rhythm)

@@ -1,6 +1,8 @@
 """An address inside a frame is two UInt64 columns, `SIDE_hi` and `SIDE_lo`. IPv4 is mapped into `::ffff:0:0/96`."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_network
 from typing import Any
 
@@ -42,11 +44,21 @@ def address_text(row: Mapping[str, Any], side: str) -> str | None:
 
 def within(side: str, networks: Iterable[Network]) -> pl.Expr:
     """Whether the address in `side` ("src" or "dst") lies in any of the networks."""
-    high, low = pl.col(f"{side}_hi"), pl.col(f"{side}_lo")
-    tests = [pl.lit(False)]
+    return _within(side, tuple(networks))
+
+
+@lru_cache(64)
+def _within(side: str, networks: tuple[Network, ...]) -> pl.Expr:
+    def between(half: str, first: int, last: int) -> pl.Expr:
+        return pl.col(f"{side}_{half}").is_between(pl.lit(first, pl.UInt64), pl.lit(last, pl.UInt64))
+
+    # A prefix ends in one half and leaves the rest free. All of IPv4 has the same upper half.
+    tests, by_upper_half = [pl.lit(False)], defaultdict(list)
     for network in networks:
-        first_high, first_low = (pl.lit(half, pl.UInt64) for half in halves(network.network_address))
-        last_high, last_low = (pl.lit(half, pl.UInt64) for half in halves(network.broadcast_address))
-        # A prefix ends in one half and leaves the rest free, so the halves can be tested apart.
-        tests.append(high.is_between(first_high, last_high) & low.is_between(first_low, last_low))
+        (first_high, first_low), (last_high, last_low) = halves(network[0]), halves(network[-1])
+        if first_high == last_high:
+            by_upper_half[first_high].append(between("lo", first_low, last_low))
+        else:
+            tests.append(between("hi", first_high, last_high))
+    tests += [between("hi", high, high) & pl.any_horizontal(lows) for high, lows in by_upper_half.items()]
     return pl.any_horizontal(tests)
