@@ -22,14 +22,15 @@ class Recording:
     def __init__(self, folder: Path, known: Sequence[Span] = (), extra: Sequence[str] = ()) -> None:
         """Flows within the `known` spans are passed over, since counting a thing twice would make it familiar."""
         self.flows = self.repeated = 0
-        self._folder, self._columns = folder, (*SPOKEN, *extra)
+        self._folder, self._extra = folder, extra
         self._is_known = pl.any_horizontal(pl.lit(False), *(pl.col("start").is_between(*span) for span in known))
         self._files: list[Path] = []
         self._held: list[pl.DataFrame] = []
         self._slots = pl.DataFrame(schema=dict.fromkeys(("slot", "first", "last"), pl.Int64))
 
     def add(self, flows: pl.DataFrame) -> None:
-        given = between_hosts(flows).select(self._columns)
+        placed = between_hosts(flows)
+        given = placed.select(*SPOKEN, *(flows[name].gather(placed["serial"]) for name in self._extra))
         rows = given.filter(~self._is_known)
         self.repeated += len(given) - len(rows)
         self.flows += len(rows)
