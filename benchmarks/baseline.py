@@ -1,8 +1,9 @@
-"""What a baseline finds, and at what cost: python -m benchmarks.baseline public|generated|speed
+"""What a baseline finds, and at what cost: python -m benchmarks.baseline public|generated|speed|size
 
 public     on public logs: false alarms, added cases against isolation forests, and attacks hidden in the learning data
 generated  the same on a made-up office, which is where the settings were chosen
-speed      learning and detecting against plain `detect`, and the size of a baseline of 10,000 hosts
+speed      learning and detecting against plain `detect`
+size       the file of 10,000 busy hosts
 """
 
 import argparse
@@ -100,7 +101,7 @@ def _naming(incidents: Iterable[Incident], case: Case) -> str | None:
 
 def speed(folder: Path, repeats: int) -> None:
     file, rows = folder / "site.wlx", []
-    for desks, visits in ((300, 600), (10_000, 60)):
+    for desks, visits in ((300, 600), (10_000, 30)):
         learning, later = folder / "learning.parquet", folder / "later.parquet"
         sites.office(desks, 2, visits=visits).write_parquet(learning)
         sites.office(desks, 2, first_day=2, visits=visits).write_parquet(later)
@@ -129,6 +130,19 @@ def speed(folder: Path, repeats: int) -> None:
     _show(("Desks", "Flows", "detect", "Speed of learning / detect", "Time with a baseline", "File"), rows)
 
 
+def size(folder: Path) -> None:
+    """A day at a time, until the table of peers is full and the file can grow little more."""
+    file, rows = folder / "site.wlx", []
+    for day in range(3):
+        traffic = sites.office(10_000, 1, first_day=day, visits=300)
+        learned = wirelex.baseline(
+            traffic, file, start_from=file if day else None, disable=["model", "behaviours"]
+        ).baseline
+        peers = len(learned.counts.tables["peers"])
+        rows.append((str(day + 1), f"{learned.flows:,}", f"{peers:,}", f"{file.stat().st_size / 1e6:.1f} MB"))
+    _show(("Days", "Flows learned", "Rows of peers", "File"), rows)
+
+
 def _seconds(run: Callable[[], object]) -> float:
     """Of processor time, on all threads."""
     began = time.process_time()
@@ -149,13 +163,15 @@ def _show(header: tuple[str, ...], rows: Iterable[tuple[str, ...]]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("part", choices=("public", "generated", "speed"))
+    parser.add_argument("part", choices=("public", "generated", "speed", "size"))
     parser.add_argument("--data", type=Path, default=DATA, help="the folder of public data")
     parser.add_argument("--repeats", type=int, help="cases of each kind at each site (20), or timed runs (3)")
     options = parser.parse_args()
     with TemporaryDirectory() as folder:
         if options.part == "speed":
             speed(Path(folder), options.repeats or 3)
+        elif options.part == "size":
+            size(Path(folder))
         else:
             places = cases.public_sites(options.data) if options.part == "public" else cases.generated_sites()
             detection(places, Path(folder), options.repeats or 20)

@@ -54,10 +54,11 @@ def in_attack(episodes: Iterable[Episode]) -> pl.Expr:
 
 def _keys(rows: list[list[list[int]]], listed: tuple[str, ...]) -> pl.Series:
     """Every combination of each row's values."""
-    schema = {name: pl.List(pl.UInt64 if name in _FIELDS else pl.Int64) for name in listed}
-    keys = pl.DataFrame(rows, schema, orient="row")
-    for name in listed:
-        keys = keys.explode(name)
+    keys = pl.DataFrame({"row": range(len(rows))})
+    for place, name in enumerate(listed):
+        pairs = [(number, value) for number, row in enumerate(rows) for value in row[place]]
+        schema = {"row": pl.Int64, name: pl.UInt64 if name in _FIELDS else pl.Int64}
+        keys = keys.join(pl.DataFrame(pairs, schema, orient="row"), "row")
     return keys.select(fingerprint(*listed)).to_series()
 
 
