@@ -145,3 +145,11 @@ def test_too_many_episodes_drop_the_smallest_and_say_so(office, tmp_path, monkey
 def test_a_large_variety_is_estimated_closely():
     smallest = pl.int_range(100_000, eager=True).hash().bottom_k(KEPT)
     assert Variety(frozenset(smallest)).count == pytest.approx(100_000, rel=0.1)
+
+
+@pytest.mark.parametrize(("connections", "severity"), [(1, "low"), (4, "medium")])
+def test_an_exploit_is_the_models_to_name(connections, severity, office, tmp_path):
+    for number in range(connections):
+        synth.heartbleed(office, OUTSIDER, SERVER, start=number * 130)
+    (found,) = wirelex.detect(synth.write_pcap(office, tmp_path / "a.pcap", snap=200)).incidents
+    assert (found.kind, found.severity, found.source, found.detectors) == ("exploit", severity, OUTSIDER, ("model",))

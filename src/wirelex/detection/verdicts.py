@@ -27,6 +27,7 @@ _KINDS = {
 }
 _OTHER_KIND = (SOURCE, None, 1, 10)
 _SURE = 0.9
+_SURE_OF_AN_EXPLOIT = 0.99  # one flow is enough to report it, so each must be beyond doubt
 _LEAST_SHARE = 0.01  # of a table without addresses, where mistakes on all its hosts add up
 
 
@@ -56,7 +57,8 @@ def _verdicts(kind: Kind) -> Behaviour:
         technique=technique,
         stream="verdicts",
         about=about,
-        where=pl.col("kind") == str(kind),
+        where=(pl.col("kind") == str(kind))
+        & (pl.col("attack_probability") >= (_SURE_OF_AN_EXPLOIT if kind is Kind.EXPLOIT else 0)),
         watch=Watch(about, MINUTE if kind is Kind.FLOOD else HOUR),
         # A table without addresses cannot say which rows belong together, so each is pointed at.
         trips=(pl.col("recent") > reported - 0.5) | pl.col("src_lo").is_null(),

@@ -18,8 +18,11 @@ def targets(episode: Episode) -> str:
 
 
 def service(row: Row) -> str:
-    protocol = _PROTOCOLS.get(row["protocol"], f"protocol {row['protocol']}")
-    return f"{protocol} port {row['dst_port']}" if row["protocol"] in (TCP, UDP) else protocol
+    protocol, port = row["protocol"], row["dst_port"]
+    if protocol is None:
+        return "an unknown service" if port is None else f"port {port}"
+    name = _PROTOCOLS.get(protocol, f"protocol {protocol}")
+    return f"{name} port {port}" if protocol in (TCP, UDP) and port is not None else name
 
 
 def services(episode: Episode) -> str:

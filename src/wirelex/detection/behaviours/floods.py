@@ -56,7 +56,7 @@ def _tell_packets(episode: Episode) -> Story:
 
 
 def _tell_reflection(episode: Episode) -> Story:
-    ports = sorted({row["src_port"] for row in episode.samples} - {0})
+    ports = sorted({row["src_port"] for row in episode.samples if row["src_port"]})
     services = f" (from UDP port {', '.join(map(str, ports))})" if ports else ""
     return Story(
         f"{wording.sources(episode)} sent {wording.targets(episode)} answers that it never asked for{services}: "
