@@ -101,10 +101,11 @@ def _naming(incidents: Iterable[Incident], case: Case) -> str | None:
 
 def speed(folder: Path, repeats: int) -> None:
     file, rows = folder / "site.wlx", []
-    for desks, visits in ((300, 600), (10_000, 30)):
-        learning, later = folder / "learning.parquet", folder / "later.parquet"
-        sites.office(desks, 2, visits=visits).write_parquet(learning)
-        sites.office(desks, 2, first_day=2, visits=visits).write_parquet(later)
+    for desks, visits, form in ((300, 600, "csv"), (300, 600, "parquet"), (10_000, 30, "csv")):
+        learning, later = folder / f"learning.{form}", folder / f"later.{form}"
+        for path, first_day in ((learning, 0), (later, 2)):
+            traffic = sites.office(desks, 2, first_day=first_day, visits=visits)
+            traffic.write_csv(path) if form == "csv" else traffic.write_parquet(path)
         runs = {
             "detect learning": partial(wirelex.detect, learning),
             "learn": partial(wirelex.baseline, learning, file),
@@ -115,12 +116,11 @@ def speed(folder: Path, repeats: int) -> None:
             wirelex.baseline(sites.office(), file)
         times = [{name: _seconds(run) for name, run in runs.items()} for _ in range(repeats)]
         took = {name: median(each[name] for each in times) for name in runs}
-        flows = pl.scan_parquet(later).select(pl.len()).collect().item()
         learns, slower = took["detect learning"] / took["learn"], took["with baseline"] / took["detect"] - 1
         rows.append(
             (
                 f"{desks:,}",
-                f"{flows:,}",
+                f"{len(traffic):,}, {form}",
                 f"{took['detect']:.1f} s",
                 f"{learns:.2f}",
                 f"{slower:+.0%}",

@@ -32,7 +32,7 @@ class Forest:
     def _sentences(self, flows: pl.DataFrame) -> pl.DataFrame:
         inner = from_public(flows).with_columns(continued=False)
         rows = between_hosts(inner).sort("start")
-        sentences = Sentences(self._home, Counter()).of(rows)
+        sentences = Sentences(self._home, Counter()).of(rows).sort("flow")
         numbers = rows.select("serial", "sent", "received", "fwd_packets", "bwd_packets", "seconds", "failed")
         return sentences.hstack(numbers[sentences["flow"]])
 

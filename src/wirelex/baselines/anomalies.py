@@ -76,7 +76,7 @@ class Anomalies:
         return self._expectations.judged(sentences, above)
 
     def _surprising(self, flows: pl.DataFrame) -> pl.DataFrame:
-        odd = self._judged(flows, self._threshold)
+        odd = self._judged(flows, self._threshold).sort("flow", "offers")
         return flows[odd["flow"]].with_columns(odd.select(*TOLD, host=fingerprint(*HOST)).drop("protocol"))
 
     def _tell(self, episode: Episode) -> Story:

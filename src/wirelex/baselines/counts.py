@@ -10,6 +10,7 @@ from typing import Self
 import polars as pl
 
 from wirelex.baselines.sentences import HOST, PEER, SERVICE
+from wirelex.language.history import fingerprint
 
 HALF_LIFE = 14 * 24  # ticks
 MOST_ROWS = 3_000_000  # of a table
@@ -50,7 +51,8 @@ _ADDED = {
 
 def added(rows: pl.DataFrame, key: Sequence[str]) -> pl.DataFrame:
     """One row a key, with the counts of its rows together."""
-    return rows.group_by(key).agg(total for name, total in _ADDED.items() if name in rows.columns)
+    totals = (total for name, total in _ADDED.items() if name in rows.columns)
+    return rows.lazy().group_by(key).agg(totals).collect(engine="streaming")
 
 
 def fading(ticks: pl.Expr) -> pl.Expr:
@@ -68,7 +70,10 @@ class Counts:
 
     @classmethod
     def of_visits(cls, visits: pl.DataFrame, now: int) -> Self:
-        """Takes whole hours of visits: sentences with a `tick`, one for each host, service, peer and tick."""
+        """Takes whole hours of visits: sentences with a `tick`, one for each host, service, peer and tick.
+
+        Keys repeat in its tables until it is merged.
+        """
         weight = fading(now - pl.col("tick"))
         peers = visits.with_columns(
             hours=weight,
@@ -79,12 +84,12 @@ class Counts:
         )
         services = added(peers, (*HOST, *SERVICE, "tick", "hour")).with_columns(hours=weight)
         rows = {"hosts": services.unique((*HOST, "tick")), "services": services, "times": services, "peers": peers}
-        return cls({**cls.empty().tables, **{name: _table(name, each) for name, each in rows.items()}}, now)
+        return cls({**cls.empty().tables, **{name: _columns(name, each) for name, each in rows.items()}}, now)
 
     @classmethod
     def of_watch(cls, ticks: pl.DataFrame, now: int) -> Self:
         """Takes the `tick` and `hour` of each hour watched."""
-        watch = _table("watch", ticks.with_columns(hours=fading(now - pl.col("tick"))))
+        watch = _columns("watch", ticks.with_columns(hours=fading(now - pl.col("tick"))))
         return cls({**cls.empty().tables, "watch": watch}, now)
 
     @classmethod
@@ -95,7 +100,7 @@ class Counts:
         for name, schema in SCHEMAS.items():
             faded = pl.col(column for column in _FADING if column in schema)
             rows = [part.tables[name].with_columns(faded * 0.5 ** ((now - part.now) / HALF_LIFE)) for part in parts]
-            tables[name] = _bounded(name, _table(name, pl.concat(rows)))
+            tables[name] = _bounded(name, _columns(name, added(pl.concat(rows), _KEYS[name])))
         return cls(tables, now)
 
     def remembered(self) -> Self:
@@ -110,17 +115,16 @@ class Counts:
         return sum(map(len, self.tables.values()))
 
 
-def _table(name: str, rows: pl.DataFrame) -> pl.DataFrame:
-    schema = SCHEMAS[name]
-    return added(rows.select(schema.names()), _KEYS[name]).select(schema.names()).cast(schema)
+def _columns(name: str, rows: pl.DataFrame) -> pl.DataFrame:
+    return rows.select(SCHEMAS[name].names()).cast(SCHEMAS[name])
 
 
 def _bounded(name: str, rows: pl.DataFrame) -> pl.DataFrame:
     """The least heard go first. A service's `visits` still count its lost peers, as strangers."""
-    crowded = name == "peers" and rows.group_by(_KEYS["services"]).len().filter(pl.col("len") > _MOST_PEERS).height
-    if not crowded and len(rows) <= MOST_ROWS:
-        return rows
-    rows = rows.sort("hours", *_KEYS[name], descending=True)
-    if crowded:
-        rows = rows.filter(pl.int_range(pl.len()).over(_KEYS["services"]) < _MOST_PEERS)
-    return rows.head(MOST_ROWS)
+    order = ("hours", *_KEYS[name])
+    if name == "peers":
+        service = fingerprint(*_KEYS["services"])
+        is_crowded = rows.select(pl.len().over(service) > _MOST_PEERS).to_series()
+        crowds = rows.filter(is_crowded).sort(order, descending=True)
+        rows = pl.concat([rows.filter(~is_crowded), crowds.filter(pl.int_range(pl.len()).over(service) < _MOST_PEERS)])
+    return rows if len(rows) <= MOST_ROWS else rows.top_k(MOST_ROWS, by=order)

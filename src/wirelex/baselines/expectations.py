@@ -113,7 +113,7 @@ class Expectations:
             usual_size=pl.max_horizontal(pl.coalesce("service_size", "common_size"), own_size, SMALL_UPLOAD),
         )
         unusual = known.filter((pl.col("strange_service") + _ODD_PEER > 0) | _IS_LARGE)
-        return _with_surprise(unusual).filter(pl.col("surprise") > above).collect()
+        return _with_surprise(unusual).filter(pl.col("surprise") > above).collect(engine="in-memory")
 
 
 def _with_surprise(rows: pl.LazyFrame) -> pl.LazyFrame:

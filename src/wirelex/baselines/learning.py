@@ -23,7 +23,7 @@ from wirelex.text import counted
 
 FEWEST_HOURS, FEWEST_BUSY_HOURS, FEWEST_FLOWS = 10, 6, 100
 _HELD_BACK = 1 / 3
-_MOST_CARRIED = 8 * PIECE_ROWS  # visits of an hour that is not over yet
+_MOST_WAITING = 8 * PIECE_ROWS  # rows that are not merged yet, or visits of an hour that is not over
 _MOST_TOLD = 5
 _WORD = (*HOST, *SERVICE, *PEER)
 _ADVICE = "A week is best, so that the baseline sees every hour and weekday."
@@ -79,7 +79,7 @@ def learn(
                 trying = _Trying(Expectations(parts[0]), split, now)
             trying.add(later)
             parts.append(Counts.of_visits(later, now))
-        if sum(part.rows for part in parts[1:]) > max(parts[0].rows, PIECE_ROWS):
+        if sum(part.rows for part in parts[1:]) > max(parts[0].rows, _MOST_WAITING):
             parts = [Counts.merged(parts)]
     counts = Counts.merged([*parts, Counts.of_watch(hours.filter(pl.col("tick") >= split), now)]).remembered()
     if visits.spoken < (1 if old else FEWEST_FLOWS):
@@ -121,7 +121,7 @@ class _Visits:
                 continue
             said = sentences.select(*_WORD, self._tick.alias("tick"), "hour", "peer_counts", "size")
             visits = pl.concat([*carried, said]).group_by(*_WORD, "tick", "hour", "peer_counts").agg(pl.max("size"))
-            goes_on = (visits["tick"] == said["tick"][-1]) & (len(visits) <= _MOST_CARRIED)
+            goes_on = (visits["tick"] == harmless.tail(1).select(self._tick).item()) & (len(visits) <= _MOST_WAITING)
             carried = [visits.filter(goes_on)]
             yield visits.filter(~goes_on)
         yield from carried

@@ -19,7 +19,7 @@ SPOKEN = (
 HOST, PEER = ("host_hi", "host_lo"), ("peer_hi", "peer_lo")
 SERVICE = ("offers", "protocol", "port")
 DYNAMIC_PORTS = 32768  # from here up a port is a program's passing choice, so all are one word
-_SLIGHT = 2000  # bytes: less than this begins no upload
+_SLIGHT = 4000  # bytes: about a handshake, and no part of an upload
 
 # A sensor takes the server for the client if it missed the opening, or the question went to a multicast address.
 _FROM_A_SERVICE = (pl.col("src_port") < 1024) & (pl.col("dst_port") >= 1024)
@@ -54,7 +54,7 @@ def _spoken_by(host: str, peer: str, sent: str, packets: str) -> tuple[pl.Expr, 
         "peer_counts": ~(offers & pl.col(f"{peer}_is_home")),  # a client at home answers for its own choice of server
         "protocol": pl.col("protocol").fill_null(0),
         "port": _PORT.fill_null(0).clip(0, DYNAMIC_PORTS).cast(pl.UInt16),
-        "sent": pl.col(sent).fill_null(0).clip(0),
+        "size": pl.col(sent).fill_null(0).clip(0).cast(pl.Float64),
     }
     return speaks, words
 
@@ -66,18 +66,17 @@ class Sentences:
             _spoken_by("src", "dst", "sent", "fwd_packets"),
             _spoken_by("dst", "src", "received", "bwd_packets"),
         ]
-        watch = Watch(
-            [fingerprint(*HOST, *SERVICE, *PEER)], HOUR, {"size": pl.col("sent")}, passing=pl.col("sent") < _SLIGHT
-        )
+        watch = Watch([fingerprint(*HOST, *SERVICE, *PEER)], HOUR, {"uploaded": pl.col("size")})
         self._uploads = History("baseline", watch, evicted)
 
     def of(self, flows: pl.DataFrame) -> pl.DataFrame:
-        """Takes the next flows in order of time. `flow` is a sentence's row among them.
+        """Takes the next flows in order of time. `flow` is a sentence's row among them; they come in no order.
 
         `size` is what the host has sent this peer in about the last hour, so that an upload in pieces is one upload.
         """
         numbered = flows.select(*SPOKEN, **self._at_home, backwards=_SEEN_BACKWARDS).with_row_index("flow").lazy()
         clients, servers = (numbered.filter(speaks).select("flow", "start", **words) for speaks, words in self._sides)
-        sentences = pl.concat([clients, servers]).sort("flow", maintain_order=True).collect()
-        sizes = self._uploads.add(sentences)["size"].cast(pl.Float64)
-        return sentences.drop("sent").with_columns(sizes, hour=(pl.col("start") // HOUR % 24).cast(pl.UInt8))
+        sentences = pl.concat([clients, servers]).collect(engine="in-memory")
+        uploads = sentences.with_row_index("place").filter(pl.col("size") >= _SLIGHT).sort("flow", "place")
+        sizes = sentences["size"].scatter(uploads["place"], self._uploads.add(uploads)["uploaded"].cast(pl.Float64))
+        return sentences.with_columns(sizes, hour=(pl.col("start") // HOUR % 24).cast(pl.UInt8))
