@@ -6,7 +6,7 @@ sites     the packaged model goes on pre-training on the earlier part of public 
 
 import argparse
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -41,7 +41,8 @@ def families(data: Path, cache: Path, names: Sequence[str], seed: int) -> Iterat
         began = time.process_time()
         new = fine_tuned(Restored.load(path), examples.take(shots), seed)
         seconds, both = time.process_time() - began, (models.load(path), new)
-        rest = examples.take(np.setdiff1d(np.flatnonzero(family == name), shots))
+        # The validation rows chose the settings.
+        rest = examples.take(np.setdiff1d(np.flatnonzero(family == name), [*shots, *known.validation]))
         others = examples.take(known.test[examples.is_attack[known.test] & (family[known.test] != name)])
         benign = examples.take(known.test[~examples.is_attack[known.test]])
         yield {
@@ -73,25 +74,25 @@ def sites(data: Path, folder: Path) -> Iterator[Row]:
         except WirelexError as error:
             print(f"{site.name}: {error}")
             continue
-        seconds, later = time.process_time() - began, site.later.height
-        flows = pl.concat([site.later, *([] if site.attacks is None else [site.attacks])])
-        plain, at_site = both = [wirelex.score(flows, baseline=baseline) for baseline in (None, file)]
-        yield {
-            "site": site.name,
-            "learned": site.learning.height,
-            "later": later,
-            "its loss": _means(scores.head(later) for scores in both),
-            "attacks": flows.height - later,
-            "their loss": _means(scores.slice(later) for scores in both) if flows.height > later else "",
-            "named": _change(each["predicted"].slice(later) != "benign" for each in both)
-            if flows.height > later
-            else "",
-            "classes changed": (plain["predicted"] != at_site["predicted"]).sum(),
-            "CPU s": round(seconds),
-        }
+        seconds = time.process_time() - began
+        later = [wirelex.score(site.later, baseline=baseline) for baseline in (None, file)]
+        row: Row = {"site": site.name, "flows learned": site.learning.height, "later": site.later.height}
+        row |= {"its loss": _means(later), "attack flows": "", "their loss": "", "named": "", "loss beside them": ""}
+        if site.attacks is not None:
+            both = [
+                wirelex.score(pl.concat([site.later, site.attacks]), baseline=baseline) for baseline in (None, file)
+            ]
+            attacks = [scores.slice(site.later.height) for scores in both]
+            row |= {
+                "attack flows": site.attacks.height,
+                "their loss": _means(attacks),
+                "named": _change(scores["predicted"] != "benign" for scores in attacks),
+                "loss beside them": _means(scores.head(site.later.height) for scores in both),
+            }
+        yield row | {"CPU s": round(seconds)}
 
 
-def _means(parts: Iterator[pl.DataFrame]) -> str:
+def _means(parts: Iterable[pl.DataFrame]) -> str:
     return " to ".join(f"{scores['surprise'].mean():.1f}" for scores in parts)
 
 

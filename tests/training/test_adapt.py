@@ -78,9 +78,8 @@ def test_the_result_is_calibrated_and_can_be_tuned_again(tuned_file, packaged):
     again = Restored.load(tuned_file)
     manifest, old = again.model.manifest, packaged.model.manifest
     assert manifest.classes == (*old.classes, "Exfiltration")
-    assert {name: one.rows for name, one in manifest.calibration.items()} == {
-        name: one.rows for name, one in old.calibration.items()
-    }
+    was, now = ({name: (one.rows, one.threshold) for name, one in each.calibration.items()} for each in (old, manifest))
+    assert now == was
     assert manifest.calibration != old.calibration
     assert set(again.remembered.labels) == set(range(len(manifest.classes)))
     assert manifest.training["fine-tuned"][0]["files"] == ["ten.parquet"]

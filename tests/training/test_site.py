@@ -111,3 +111,11 @@ def test_the_sample_is_bounded_and_spans_all_the_time(monkeypatch):
     sample = site._sample(flows.iter_slices(1000))
     assert sample.height == 400
     assert 4500 < sample["start"].mean() < 5500
+
+
+def test_more_data_goes_on_from_the_sites_network(site_file, tmp_path):
+    learned = wirelex.baseline(
+        sites.office(5, 1, first_day=2), tmp_path / "new.wlx", start_from=site_file, method="bert"
+    )
+    first, then = (Progress.of(each.bert) for each in (baselines.load(site_file), learned.baseline))
+    assert then.loss_after < then.loss_before < first.loss_before

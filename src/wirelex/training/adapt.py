@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 import safetensors.numpy
 import torch
+from torch import Tensor
+from torch.nn import functional
 
 from wirelex.errors import WirelexError
 from wirelex.language.context import CONTEXT_COLUMNS
@@ -18,7 +20,7 @@ from wirelex.readers.sources import Inputs
 from wirelex.schema import labels
 from wirelex.schema.ledger import Ledger
 from wirelex.text import counted
-from wirelex.training.bert import Recipe, Targets, network_and_screen, teach
+from wirelex.training.bert import ClassLoss, Recipe, network_and_screen, teach
 from wirelex.training.distil import KEPT, placed
 from wirelex.training.examples import DataOptions, Examples, load_examples
 from wirelex.training.lessons import Lessons
@@ -45,6 +47,7 @@ class Tuning:
     jitter: float = 0.01  # how far a number moves in a variant, as a share of its field's bins
     blend: float = 0.15  # the share of a variant's words that come from another row of its class
     hide: float = 0.05
+    anchor: float = 0.02  # the weight of keeping the old log odds
 
 
 _USUAL = Tuning()
@@ -81,8 +84,8 @@ def fine_tuned(old: Restored, examples: Examples, seed: int = 0, tuning: Tuning 
     _add_classes(old.network, len(manifest.classes))
     steps = tuning.steps or int(np.clip(15 * len(distinct(given)[0]) ** 0.5, 300, 3000))
     recipe = Recipe(learning_rate=tuning.learning_rate, hide=tuning.hide)
-    targets = _targets(old.model, lessons, is_given, len(manifest.classes))
-    teach(old.network, lessons, recipe, 0, steps, targets, masks=old.model.knows_words)
+    loss = _class_loss(old.model, lessons, is_given, is_benign, tuning.anchor)
+    teach(old.network, lessons, recipe, 0, steps, loss, masks=old.model.knows_words)
 
     benign = np.concatenate([given[:0], *held_out.values()])
     files = network_and_screen(old.network, lessons, ~is_benign, benign, _SCREEN_STEPS) | {
@@ -92,8 +95,19 @@ def fine_tuned(old: Restored, examples: Examples, seed: int = 0, tuning: Tuning 
     history = [*manifest.training.get("fine-tuned", ()), described(learned) | {"seed": seed, "steps": steps}]
     model = Bert(replace(manifest, training=manifest.training | {"fine-tuned": history}), files)
     calibrate(model, held_out)
+    _keep_thresholds(model, old.model)
     _report(old, model, given, its_labels, benign)
     return model
+
+
+def _keep_thresholds(model: Bert, old: Bert) -> None:
+    """The old classes keep their log odds. A threshold rests on a few rows, and if it rose they would lose verdicts."""
+    was = old.manifest.calibration
+    calibration = {
+        dialect: replace(now, threshold=was.get(dialect, now).threshold)
+        for dialect, now in model.manifest.calibration.items()
+    }
+    model.manifest = replace(model.manifest, calibration=calibration)
 
 
 def _report(old: Restored, model: Bert, given: np.ndarray, its_labels: np.ndarray, benign: np.ndarray) -> None:
@@ -111,7 +125,7 @@ def _report(old: Restored, model: Bert, given: np.ndarray, its_labels: np.ndarra
         log.info("Held-out benign rows named as attacks: %.2f%% before, %.2f%% now.", 100 * before, 100 * after)
         if after > before + _ALARMING_RISE:
             log.warning(
-                "The given attacks look like normal traffic. Verdicts now need more certainty, which may hide some. "
+                "The given attacks look like normal traffic. The new model will raise more false alarms. "
                 "Check the labels, and add normal rows that resemble them."
             )
 
@@ -217,16 +231,25 @@ def _variants(
     return variants
 
 
-def _targets(teacher: Bert, lessons: Lessons, is_given: np.ndarray, classes: int) -> Targets:
-    """A given row's label; for a remembered sentence, whatever the old model says of it as it is shown."""
-    reader, certain = Reader(teacher.files[NETWORK], teacher.tokenizer), np.eye(classes, dtype=np.float32)
+def _class_loss(
+    teacher: Bert, lessons: Lessons, is_given: np.ndarray, is_benign: np.ndarray, anchor: float
+) -> ClassLoss:
+    """A given row's target is its label. A remembered sentence's is whatever the old model says of it as shown."""
+    reader, certain = Reader(teacher.files[NETWORK], teacher.tokenizer), np.eye(len(is_benign), dtype=np.float32)
 
-    def targets(shown: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    def log_odds(logits: Tensor) -> Tensor:
+        return logits[:, ~is_benign].logsumexp(1) - logits[:, is_benign].logsumexp(1)
+
+    def loss(logits: Tensor, shown: np.ndarray, chosen: np.ndarray) -> Tensor:
         said = reader.probabilities(shown)
-        said = np.pad(said, ((0, 0), (0, classes - said.shape[1])))
-        return np.where(is_given[chosen, None], certain[lessons.labels[chosen]], said)
+        said = np.pad(said, ((0, 0), (0, len(is_benign) - said.shape[1])))
+        wanted = np.where(is_given[chosen, None], certain[lessons.labels[chosen]], said)
+        targets = torch.from_numpy(wanted).to(logits.device)
+        # Cross-entropy hardly tells 99.9% from 99.99%, but a verdict's threshold may lie between them.
+        drift = functional.huber_loss(log_odds(logits), log_odds(targets.clamp(1e-30).log()), reduction="none")
+        return functional.cross_entropy(logits, targets) + anchor * drift[~is_given[chosen]].sum() / len(chosen)
 
-    return targets
+    return loss
 
 
 def _add_classes(network: Network, classes: int) -> None:

@@ -30,8 +30,8 @@ _MASKED_WORD_WEIGHT = 0.05
 _WARM_UP = 30
 _PROGRESS_SECONDS = 10
 
-# From sentences as they are shown and their numbers in the lessons, to their classes or the classes' probabilities.
-Targets = Callable[[np.ndarray, np.ndarray], np.ndarray]
+# From the class logits, the sentences as they were shown, and their numbers in the lessons.
+ClassLoss = Callable[[Tensor, np.ndarray, np.ndarray], Tensor]
 
 
 @dataclass(frozen=True)
@@ -103,15 +103,26 @@ def train_network(task: Task, lessons: Lessons, recipe: Recipe, steps: int, *, p
     torch.manual_seed(task.seed)
     network = Network(lessons.tokenizer, len(task.classes), Shape(recipe.width, recipe.layers))
     early = steps // 4 if pretrain else 0
-    teach(network, lessons, recipe, early, steps, lambda _, chosen: lessons.labels[chosen], masks=pretrain)
+
+    def class_loss(logits: Tensor, shown: np.ndarray, chosen: np.ndarray) -> Tensor:
+        return functional.cross_entropy(logits, torch.from_numpy(lessons.labels[chosen]).to(logits.device))
+
+    teach(network, lessons, recipe, early, steps, class_loss, masks=pretrain)
     network.classify.bias.data[np.array(task.kinds) == BENIGN] += recipe.normal_prior
     return network
 
 
 def teach(
-    network: Network, lessons: Lessons, recipe: Recipe, early: int, steps: int, targets: Targets | None, *, masks: bool
+    network: Network,
+    lessons: Lessons,
+    recipe: Recipe,
+    early: int,
+    steps: int,
+    class_loss: ClassLoss | None,
+    *,
+    masks: bool,
 ) -> None:
-    """`early` steps of pre-training, then `steps` of fine-tuning. Without `targets` all of them pre-train.
+    """`early` steps of pre-training, then `steps` of fine-tuning. Without a `class_loss` all of them pre-train.
 
     Fine-tuning goes on masking the words of normal rows, or the network would forget what to be surprised by.
     """
@@ -125,14 +136,10 @@ def teach(
     def tensor(array: np.ndarray) -> Tensor:
         return torch.from_numpy(array).to(device, torch.long)
 
-    def class_loss(logits: Tensor, shown: np.ndarray, chosen: np.ndarray) -> Tensor:
-        assert targets is not None
-        return functional.cross_entropy(logits, torch.from_numpy(targets(shown, chosen)).to(device))
-
     log.info("Training on %s distinct sentences of %d words.", f"{len(lessons.sentences):,}", words)
     reported = time.monotonic()
     for step in range(total):
-        tuning = targets is not None and step >= early
+        tuning = class_loss is not None and step >= early
         rate = min((step + 1) / _WARM_UP, 1, (total - step) / (0.7 * steps))
         optimiser.param_groups[0]["lr"] = recipe.learning_rate * rate
         table = network.table()
@@ -145,7 +152,7 @@ def teach(
         shown = lessons.hidden(chosen, recipe.hide)
         logits, losses, _ = network.masked_words(tensor(shown).unflatten(0, (groups, -1)), masked, table)
         loss = losses.mean() * (_MASKED_WORD_WEIGHT if masks else 0)
-        if tuning:
+        if tuning and class_loss:
             loss = loss + class_loss(logits.flatten(0, 1), shown, chosen)
             shown = lessons.hidden(any_class[step], recipe.hide)
             loss = loss + class_loss(network.class_logits(tensor(shown), table), shown, any_class[step])
