@@ -121,3 +121,9 @@ def test_eight_hours_of_a_real_log_are_too_few(shared, tmp_path):
         wirelex.baseline(
             shared / "flows/zeek-labelled/2023-02-20.conn.log.labeled", tmp_path / "a.wlx", until="2023-02-20T08:02"
         )
+
+
+def test_a_larger_site_without_a_single_incident_is_learned_whole(learn):
+    week = sites.office(10, 7)
+    learned = learn(week)
+    assert (learned.detection.incidents, learned.baseline.flows) == ([], len(week))

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from wirelex.baselines.recording import NO_FLOW
 from wirelex.detection.behaviour import Episode
 from wirelex.language.context import HOSTS
 from wirelex.language.history import fingerprint
@@ -49,7 +50,7 @@ def in_attack(episodes: Iterable[Episode]) -> pl.Expr:
         fingerprint(*(fields[name] for name in listed)).is_in(_keys(rows, listed).implode())
         for listed, rows in by_fields.items()
     ]
-    return pl.any_horizontal(pl.lit(False), *tests)
+    return pl.any_horizontal(NO_FLOW, *tests)
 
 
 def _keys(rows: list[list[list[int]]], listed: tuple[str, ...]) -> pl.Series:

@@ -12,6 +12,8 @@ from wirelex.schema.flows import HOUR
 
 Span = tuple[int, int]  # the first and the last flow of a stretch without a pause
 
+# False of every recorded flow. Polars can fail to filter a large frame by a test that names no column.
+NO_FLOW = pl.col("start").is_null()
 PIECE_ROWS = 1 << 18
 _LONGEST_SILENCE = 18  # hours. A longer one is a pause in the recording, and not a quiet night.
 
@@ -23,7 +25,7 @@ class Recording:
         """Flows within the `known` spans are passed over, since counting a thing twice would make it familiar."""
         self.flows = self.repeated = 0
         self._folder, self._extra = folder, extra
-        self._is_known = pl.any_horizontal(pl.lit(False), *(pl.col("start").is_between(*span) for span in known))
+        self._is_known = pl.any_horizontal(NO_FLOW, *(pl.col("start").is_between(*span) for span in known))
         self._files: list[Path] = []
         self._held: list[pl.DataFrame] = []
         self._slots = pl.DataFrame(schema=dict.fromkeys(("slot", "first", "last"), pl.Int64))
