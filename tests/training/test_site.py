@@ -98,6 +98,11 @@ def test_what_cannot_be_pre_trained_is_refused(tmp_path):
     assert not output.exists()
 
 
+def test_info_tells_it_from_a_bert_model(site_file):
+    assert "masked-word loss" in wirelex.info(site_file).facts["words"]
+    assert wirelex.info(models.PACKAGED).facts["format"] == "wirelex model"
+
+
 def test_a_damaged_network_is_refused(site_file, tmp_path):
     manifest, files = wlx.read(site_file)
     wlx.write(tmp_path / "site.wlx", manifest, files | {"bert/network.onnx": b"rubbish"})

@@ -125,7 +125,7 @@ def _model_info(path: Path) -> Info:
 
     try:
         described = describe(path)
-        if described["method"] in baseline.METHODS:
+        if described.pop("runtime") == baseline.BASELINE:
             return Info(str(path), {"format": "wirelex baseline"} | account.facts(baseline.read(path)), Ledger())
     except InputError as error:
         return Info(str(path), {}, Ledger([InputRecord(str(path), error=str(error))]))

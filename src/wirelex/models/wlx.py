@@ -46,6 +46,7 @@ def describe(path: Path) -> dict[str, Any]:
         return {
             "format version": FORMAT_VERSION,
             "method": manifest.method,
+            "runtime": manifest.runtime,
             "classes": dict(zip(manifest.classes, manifest.kinds, strict=True)),
             "columns": list(manifest.columns),
             "words": [word["name"] for word in manifest.settings.get("words", ())],
