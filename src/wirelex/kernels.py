@@ -8,12 +8,17 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 import platformdirs
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent
+
+# To a signed 64-bit integer. In a kernel `int` keeps a narrow or unsigned type, which gives a float when it is mixed
+# with a signed one, and compiles each helper anew.
+wide = cast(Callable[[Any], int], np.int64)
 
 
 def kernel(function: Function) -> Function:

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from wirelex.capture.octets import wide
 from wirelex.capture.records import ACK, ENDS, FIN, RST, SEGMENT, SYN, Record, hash_ends, layout, turn_round
-from wirelex.kernels import inline
+from wirelex.kernels import inline, wide
 from wirelex.schema.flows import END_REASON, SECOND
 
 # The bits of `progress`.

@@ -20,9 +20,9 @@ from wirelex.capture.links import (
     inside_udp,
     network_layer,
 )
-from wirelex.capture.octets import be16, be32, be64, u8, wide
+from wirelex.capture.octets import be16, be32, be64, u8
 from wirelex.capture.records import ENDS, Record, layout, mix
-from wirelex.kernels import inline, kernel
+from wirelex.kernels import inline, kernel, wide
 from wirelex.schema.addresses import IPV4_PREFIX
 from wirelex.schema.flows import ICMP, ICMPV6, SECOND, TCP, UDP
 

@@ -6,9 +6,9 @@ written as `\\xNN`, and so is a backslash, or a dot inside a DNS label.
 
 import numpy as np
 
-from wirelex.capture.octets import be16, be32, u8, wide
+from wirelex.capture.octets import be16, be32, u8
 from wirelex.capture.records import NAME_RECORD, Record, turn_round
-from wirelex.kernels import inline, kernel
+from wirelex.kernels import inline, kernel, wide
 from wirelex.schema.batch import NAME_KIND
 from wirelex.schema.flows import TCP, UDP
 

@@ -2,13 +2,7 @@
 
 import numpy as np
 
-from wirelex.kernels import inline
-
-
-@inline
-def wide(number: int | np.integer) -> int:
-    """As a signed 64-bit integer. Numba's `int` keeps a narrow type, and compiles each helper anew for it."""
-    return np.int64(number)  # type: ignore[return-value]
+from wirelex.kernels import inline, wide
 
 
 @inline

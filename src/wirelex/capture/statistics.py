@@ -1,8 +1,7 @@
 """The running statistics of one flow. Times are microseconds from the flow's start."""
 
-from wirelex.capture.octets import wide
 from wirelex.capture.records import ACK, CWR, ECE, FIN, PSH, RST, SYN, URG, Record, layout
-from wirelex.kernels import inline
+from wirelex.kernels import inline, wide
 from wirelex.schema.flows import SECOND
 
 SUBFLOW_PAUSE = SECOND

@@ -27,10 +27,9 @@ from wirelex.capture.connections import (
     is_replaced_by,
     remember,
 )
-from wirelex.capture.octets import wide
 from wirelex.capture.records import PACKET, Record, hash_ends, layout
 from wirelex.capture.statistics import STATISTICS, accumulate
-from wirelex.kernels import inline, kernel
+from wirelex.kernels import inline, kernel, wide
 from wirelex.schema.batch import FLOW_LIFETIME, OPENING_AGE
 from wirelex.schema.flows import TCP
 

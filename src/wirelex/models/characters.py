@@ -3,11 +3,9 @@
 `domains.py` reads DNS names and `requests.py` reads HTTP request lines. tools/build_characters.py learns the weights.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -17,9 +15,6 @@ from safetensors.numpy import load_file
 from wirelex.models.distinct import distinct
 
 PACKAGED = Path(__file__).with_name("characters.safetensors")
-
-# In a kernel `int` keeps a byte or a hash unsigned, and mixing that with a signed number gives a float.
-signed = cast(Callable[[Any], int], np.int64)
 
 
 @dataclass(frozen=True, eq=False)

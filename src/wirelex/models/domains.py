@@ -11,9 +11,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from wirelex.kernels import inline, kernel
+from wirelex.kernels import inline, kernel, wide
 from wirelex.models import characters
-from wirelex.models.characters import signed
 
 ALPHABET = "abcdefghijklmnopqrstuvwxyz0123456789-"
 OTHER, EDGE, SYMBOLS = len(ALPHABET), len(ALPHABET) + 1, len(ALPHABET) + 2  # EDGE stands before a label
@@ -87,7 +86,7 @@ def _label_before(data: np.ndarray, first: int, end: int, digest: np.uint64) -> 
 
 @inline
 def _slot(table: np.ndarray, digest: np.uint64) -> int:
-    slot = signed(digest >> np.uint64(24)) & (_SLOTS - 1)
+    slot = wide(digest >> np.uint64(24)) & (_SLOTS - 1)
     while table[slot] and (table[slot] ^ digest) > _FLAGS:
         slot = (slot + 1) & (_SLOTS - 1)
     return slot
@@ -112,7 +111,7 @@ def _suffix(data: np.ndarray, first: int, end: int, table: np.ndarray) -> tuple[
     found_at, found_digest, found_flags, parent = at, digest, 0, 0
     while True:
         entry = table[_slot(table, digest)]
-        flags = signed(entry & np.uint64(_FLAGS))
+        flags = wide(entry & np.uint64(_FLAGS))
         if flags & _EXCEPTION:
             return found_at, found_digest, parent
         if flags & (_RULE | _WILDCARD) or parent & _WILDCARD:
@@ -129,7 +128,7 @@ def _randomness(data: np.ndarray, at: int, end: int, costs: np.ndarray) -> tuple
     earlier = last = EDGE
     cost = length = digits = late_letters = hyphens = others = 0
     while at < end:
-        symbol = signed(_SYMBOL_OF[data[at]])
+        symbol = wide(_SYMBOL_OF[data[at]])
         at += 4 if data[at] == _BACKSLASH else 1
         cost += costs[earlier, last, symbol]
         earlier, last = last, symbol

@@ -7,9 +7,8 @@ so no amount of harmless text around a payload hides it.
 import numpy as np
 import polars as pl
 
-from wirelex.kernels import inline, kernel
+from wirelex.kernels import inline, kernel, wide
 from wirelex.models import characters
-from wirelex.models.characters import signed
 
 RUNS = (1, 2, 3, 4, 6)  # the lengths of the runs, in bytes
 SLOT_BITS = 17
@@ -68,7 +67,7 @@ def _last_escape(text: np.ndarray, size: int) -> tuple[int, int]:
     if size >= 6 and text[size - 6] == _PERCENT and text[size - 5] == _U:
         return 6, min(_hex_number(text, size, 4), _FOREIGN)
     if size >= 2 and text[size - 2] >> 1 == 0x60 and text[size - 1] >> 6 == 2:  # overlong UTF-8
-        return 2, (signed(text[size - 2]) & 1) << 6 | signed(text[size - 1]) & 0x3F
+        return 2, (wide(text[size - 2]) & 1) << 6 | wide(text[size - 1]) & 0x3F
     return 0, -1
 
 
@@ -91,7 +90,7 @@ def decode(data: np.ndarray, first: int, end: int, text: np.ndarray) -> int:
             text[size - 1] = byte
     kept = 0
     for at in range(size):
-        byte = signed(_PLAIN[text[at]])
+        byte = wide(_PLAIN[text[at]])
         if not kept or byte != text[kept - 1] or byte not in (_ZERO, _SPACE, _FOREIGN):
             text[kept] = byte
             kept += 1
@@ -101,7 +100,7 @@ def decode(data: np.ndarray, first: int, end: int, text: np.ndarray) -> int:
 @inline
 def slot_of(latest: np.uint64, run: int) -> int:
     """Where the weight is of the last `run` of the eight `latest` bytes."""
-    return signed(
+    return wide(
         ((latest << np.uint64(64 - 8 * run) >> np.uint64(8)) + np.uint64(run)) * _MIXER >> np.uint64(64 - SLOT_BITS)
     )
 
