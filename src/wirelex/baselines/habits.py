@@ -57,10 +57,12 @@ class Routine:
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> Self:
-        numbers = {name: int(fields[name]) for name in ("first", "latest", "last", "days", "flows", "sent", "tick")}
+        numbers: dict[str, Any] = {
+            name: int(fields[name]) for name in ("first", "latest", "last", "days", "flows", "sent", "tick")
+        }
         targets = tuple(str(ip_address(target)) for target in fields["targets"])
         ports = tuple(map(int, fields["ports"]))
-        flags = {name: bool(fields[name]) for name in ("is_inside", "is_habit")}
+        flags: dict[str, Any] = {name: bool(fields[name]) for name in ("is_inside", "is_habit")}
         return cls(Kind(fields["kind"]), str(ip_address(fields["source"])), targets, ports, **numbers, **flags)
 
     def covers(self, episode: Episode) -> bool:
