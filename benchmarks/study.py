@@ -36,7 +36,7 @@ EXPERIMENTS = {
     "original": (f"{ORIGINAL} --balance over --split random --seeds 3", ("forest", "bert")),
     "known": (f"{SAMPLE} --seeds 3", NAMERS),
     "known-no-port": (f"{SAMPLE} --seeds 3 --drop dst_port", NAMERS),
-    "known-tuned-trees": (f"{SAMPLE} --seeds 3 --trials 4", ("forest", "lightgbm")),
+    "known-tuned": (f"{SAMPLE} --seeds 3 --trials 4", NAMERS),
     "unseen": (f"{SAMPLE} --seeds 3 --split unseen", ALL),
     "unseen-plain": (f"{SAMPLE} --seeds 3 --split unseen --balance none", ("forest",)),
     "nsl-kdd": ("{flows}/nsl-kdd/KDDTrain+.txt.gz --test {flows}/nsl-kdd/KDDTest+.txt.gz --task family --seeds 3", ALL),
