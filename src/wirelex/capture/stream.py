@@ -19,7 +19,7 @@ from wirelex.schema.flows import SECOND, UDP
 from wirelex.schema.ledger import Ledger
 from wirelex.schema.source import Source
 
-BATCH_SIZE = 16_384  # a larger batch saves the detectors time, and costs memory
+BATCH_SIZE = 1 << 15
 # A packet that is later than this starts the clock anew; one less late is taken as if it came now.
 MAX_LATENESS = 2 * SECOND
 _CHUNKS_AHEAD = 4

@@ -36,6 +36,8 @@ from wirelex.schema.flows import TCP
 MAX_FLOWS = 1 << 21
 MAX_STATISTICS = 1 << 19
 _BUCKETS = 1 << 20
+# Large batches save the detectors time. Once the table itself takes much memory, they give way.
+_CROWDED, _CROWDED_BATCH = 1 << 17, 1 << 14
 
 REPORT = layout(flow=FLOW, statistics=STATISTICS)
 
@@ -89,6 +91,8 @@ class FlowTable:
         state = self._state[0]
         reports = self._openings[: state["openings"]], self._endings[: state["endings"]]
         state["openings"] = state["endings"] = 0
+        if state["flow_pool"]["touched"] > _CROWDED:
+            self._openings, self._endings = self._openings[:_CROWDED_BATCH], self._endings[:_CROWDED_BATCH]
         return reports
 
     def _run(self, packets: np.ndarray, end_all: bool) -> Iterator[None]:

@@ -162,8 +162,9 @@ class Engine:
             flagged = described[judged[verdicts["index"]]].with_columns(verdicts.drop("index"), placed=True)
             self._track("verdicts", flagged)
         if due := {serial for serial in self._wanted if serial < self._rows["flows"]}:
-            serials = described["serial"]
-            self._sampled_flows.append(whole.with_columns(serials).filter(serials.is_in(due)))
+            # Only what the model reads: a row of text would keep its whole batch's text alive.
+            read = model.completed(whole).with_columns(described["serial"])
+            self._sampled_flows.append(read.filter(pl.col("serial").is_in(due)))
             self._wanted -= due
 
     def cases(self) -> list[Case]:

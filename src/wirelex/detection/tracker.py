@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from dataclasses import replace
-from itertools import dropwhile
 
 import polars as pl
 
@@ -11,13 +10,14 @@ from wirelex.detection.variety import KEPT, Variety
 from wirelex.language.history import History, fingerprint
 from wirelex.language.tally import Tally
 from wirelex.schema.addresses import address_text
-from wirelex.schema.flows import DAY, HOUR
+from wirelex.schema.flows import DAY, HOUR, MINUTE
 
 MOST_EPISODES = 50_000
 LEAD_IN_ROWS = 100_000  # how far back, in the rows that a behaviour looks at, an episode finds its beginning
 _LEAD_IN_MEMORIES = 3
 _SAMPLED = (1, 2, 3, 30, 300)  # which of an episode's tripping rows become samples
 _MOST_SAMPLES = 7
+_DISORDER = MINUTE  # more than rows are ever out of order
 _SETTLING = HOUR  # until then a background may be one attack by many hands
 _MOST_PIECES = 32
 # Rows without addresses cannot be told apart into attacks, so no pause parts them.
@@ -150,16 +150,16 @@ class Tracker:
 
     def _forget(self, now: int | None) -> None:
         """Drop the waiting rows that no later row can claim. That saves memory and changes no result."""
-        oldest = self._rows_seen - LEAD_IN_ROWS
-
-        def is_spent(rows: pl.DataFrame) -> bool:
-            if rows.is_empty() or rows["place"][-1] < oldest:
-                return True
-            return now is not None and now - (rows["start"][-1] or now) > 2 * self._lead_in_time
-
-        self._waiting = list(dropwhile(is_spent, self._waiting))
+        first_place, first_time = self._rows_seen - LEAD_IN_ROWS, (now or 0) - self._lead_in_time - _DISORDER
+        while self._waiting:
+            oldest = self._waiting[0]
+            is_live = (oldest["place"] >= first_place) & (oldest["start"] >= first_time).fill_null(True)
+            if is_live.any():
+                self._waiting[0] = oldest.filter(is_live) if is_live.sum() < 0.75 * len(oldest) else oldest
+                break
+            del self._waiting[0]
         if len(self._waiting) > _MOST_PIECES:
-            self._waiting = [pl.concat(self._waiting).filter(pl.col("place") >= oldest).rechunk()]
+            self._waiting = [pl.concat(self._waiting).rechunk()]
 
     def _compact(self) -> None:
         varieties = [pl.col(f"variety {name}").explode().drop_nulls().unique() for name in self._varieties]

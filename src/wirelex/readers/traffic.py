@@ -22,7 +22,7 @@ from wirelex.schema.selection import Selection
 
 __all__ = ["Input", "Inputs", "merged", "read_traffic"]
 
-BATCH_SIZE = 1 << 16
+BATCH_SIZE = 1 << 17
 NOT_SELECTED = "outside --since, --until or --host"
 
 
