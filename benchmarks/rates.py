@@ -46,12 +46,14 @@ def _beacon(*arguments: object, rate: float, **options: object) -> None:
 _FAR_APART = [f"198.{18 + number % 2}.{number // 2}.7" for number in range(500)]  # no two in one /24
 _SCANNING = (1000, 1, 1 / 60, 1 / 600, 1 / 3600)
 _GUESSING = (10, 1, 1 / 10, 1 / 120, 1 / 600)
-_FLOODING = (10_000, 1000, 500, 100, 50)
+_FLOODING = (10_000, 1000, 500, 100, 10, 1)
 _CALLING = (1 / 5, 1 / 60, 1 / 3600, 1 / 21_600, 1 / 172_800)
 
 SCENARIOS = {
     **{
-        f"{style} port scan": Scenario("scan", partial(synth.port_scan, style=style, count=200), OUTSIDER, SERVER, _SCANNING)
+        f"{style} port scan": Scenario(
+            "scan", partial(synth.port_scan, style=style, count=200), OUTSIDER, SERVER, _SCANNING
+        )
         for style in ("syn", "connect", "udp", "xmas")
     },
     "host sweep": Scenario("scan", synth.host_sweep, DESK, NEIGHBOURS, _SCANNING),
@@ -69,22 +71,32 @@ SCENARIOS = {
     "spoofed SYN flood": Scenario("flood", synth.syn_flood, synth.INTERNET, SERVER, _FLOODING, SERVER),
     "UDP flood in one flow": Scenario("flood", partial(synth.udp_flood, src_port=4000), OUTSIDER, SERVER, _FLOODING),
     "ICMP flood": Scenario("flood", synth.icmp_flood, OUTSIDER, SERVER, _FLOODING),
-    "reflected flood": Scenario("flood", synth.reflected_flood, synth.INTERNET, SERVER, (*_FLOODING, 10), SERVER),
+    "reflected flood": Scenario("flood", synth.reflected_flood, synth.INTERNET, SERVER, _FLOODING, SERVER),
     "HTTP flood": Scenario("flood", synth.http_flood, OUTSIDER, SERVER, _FLOODING),
-    "slowloris": Scenario("slow-dos", synth.slowloris, OUTSIDER, SERVER, (100, 10, 1, 1 / 2)),
+    "slowloris": Scenario("slow-dos", synth.slowloris, OUTSIDER, SERVER, (100, 10, 1, 1 / 10)),
     "steady beacon": Scenario("beacon", _beacon, DESK, OUTSIDER, _CALLING),
     "beacon, ±50% jitter": Scenario("beacon", partial(_beacon, jitter=0.5), DESK, OUTSIDER, _CALLING),
     "beacon to a dead server": Scenario("beacon", partial(_beacon, alive=False, port=4444), DESK, OUTSIDER, _CALLING),
     "ICMP tunnel": Scenario("tunnel", synth.icmp_tunnel, DESK, OUTSIDER, (100, 1, 1 / 10, 1 / 60)),
     "upload of 60 MB": Scenario(
-        "exfiltration", partial(synth.exfiltration, count=60, port=2121, connections=20), DESK, OUTSIDER,
+        "exfiltration",
+        partial(synth.exfiltration, count=60, port=2121, connections=20),
+        DESK,
+        OUTSIDER,
         (1, 1 / 60, 1 / 600),
     ),
-    "lateral movement": Scenario("lateral-movement", synth.lateral_movement, DESK, NEIGHBOURS, (1, 1 / 60, 1 / 120, 1 / 600)),
-    "ARP spoofing": Scenario(
-        "spoofing", partial(synth.arp_spoofing, count=60), "192.168.1.66", DESK, (10, 1 / 2, 1 / 5, 1 / 30), synth.GATEWAY
+    "lateral movement": Scenario(
+        "lateral-movement", synth.lateral_movement, DESK, NEIGHBOURS, (1, 1 / 60, 1 / 120, 1 / 600)
     ),
-}  # fmt: skip
+    "ARP spoofing": Scenario(
+        "spoofing",
+        partial(synth.arp_spoofing, count=60),
+        "192.168.1.66",
+        DESK,
+        (10, 1 / 2, 1 / 5, 1 / 30),
+        synth.GATEWAY,
+    ),
+}
 
 
 def spelt(rate: float) -> str:
@@ -96,19 +108,20 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=100)
     parser.add_argument("--only", default="", help="part of a scenario's name")
     options = parser.parse_args()
-    print("| Attack | Found at | Missed at | Other incidents |\n|---|---|---|---|")
+    print("| Attack | Found by a behaviour | By the model alone | Missed |\n|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         for name, scenario in SCENARIOS.items():
             if options.only not in name:
                 continue
-            found, others = {}, set()
+            cells: list[list[str]] = [[], [], []]
             for rate in scenario.rates:
                 capture = synth.write_pcap(scenario.traffic(rate, options.seed), Path(folder, "a.pcap"), snap=400)
                 incidents = wirelex.detect(capture, min_severity="medium").incidents
-                found[rate] = scenario.is_found_in(incidents)
-                others |= {str(incident.kind) for incident in incidents if incident.kind != scenario.kind}
-            cells = (", ".join(spelt(rate) for rate in found if found[rate] == side) for side in (True, False))
-            print(f"| {name} | {' | '.join(cells)} | {', '.join(sorted(others))} |", flush=True)
+                by_rule = [incident for incident in incidents if incident.detectors[0] != "model"]
+                column = [scenario.is_found_in(by_rule), scenario.is_found_in(incidents), True].index(True)
+                others = sorted({str(incident.kind) for incident in incidents} - {scenario.kind})
+                cells[column].append(spelt(rate) + "".join(f" (also as {kind})" for kind in others))
+            print(f"| {name} | {' | '.join(', '.join(cell) for cell in cells)} |", flush=True)
 
 
 if __name__ == "__main__":
