@@ -8,9 +8,9 @@ DEV := .venv
 demo: $(DEMO)/installed
 	$(DEMO)/bin/wirelex demo
 
-# Numba checks no bounds unless asked, and the parsers' fuzz tests rely on it.
+# Numba checks no bounds unless asked, and the parsers' fuzz tests rely on it. One thread trains the same on any machine.
 test: $(DEV)/installed
-	NUMBA_BOUNDSCHECK=1 $(DEV)/bin/pytest $(TESTS)
+	NUMBA_BOUNDSCHECK=1 OMP_NUM_THREADS=1 $(DEV)/bin/pytest $(TESTS)
 
 lint: $(DEV)/installed
 	$(DEV)/bin/ruff check
